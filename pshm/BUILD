@@ -1,0 +1,91 @@
+# Shared memory between the processes of one neighborhood. Knows nothing of GASNet or of core.
+load("//tools/bazel:rules.bzl", "nabe_library", "nabe_unit_test")
+
+CORE = ["//core:__subpackages__"]
+
+nabe_library(
+    name = "message",
+    hdrs = ["message.h"],
+    visibility = CORE,
+)
+
+nabe_library(
+    name = "region",
+    srcs = ["region.cc"],
+    hdrs = ["region.h"],
+    visibility = CORE,
+    deps = [":message"],
+)
+
+nabe_library(
+    name = "sync",
+    srcs = [
+        "doorbell.cc",
+        "gate.cc",
+    ],
+    hdrs = [
+        "doorbell.h",
+        "gate.h",
+        "presence.h",
+    ],
+    linkopts = ["-pthread"],
+    visibility = CORE,
+)
+
+nabe_library(
+    name = "queues",
+    hdrs = [
+        "cells.h",
+        "lane.h",
+        "leases.h",
+        "ring.h",
+    ],
+    deps = [":message"],
+)
+
+nabe_library(
+    name = "mailbox",
+    srcs = ["outbox.cc"],
+    hdrs = [
+        "inbox.h",
+        "mailbox.h",
+        "outbox.h",
+    ],
+    visibility = CORE,
+    deps = [
+        ":queues",
+        ":sync",
+    ],
+)
+
+nabe_library(
+    name = "board",
+    hdrs = ["board.h"],
+    visibility = CORE,
+    deps = [
+        ":message",
+        ":sync",
+    ],
+)
+
+nabe_library(
+    name = "test_support",
+    testonly = True,
+    hdrs = ["test_support.h"],
+    deps = [
+        ":message",
+        ":region",
+    ],
+)
+
+# One program for all the units' tests: each GoogleTest link costs seconds.
+nabe_unit_test(
+    name = "pshm_test",
+    srcs = glob(["*_test.cc"]),
+    deps = [
+        ":board",
+        ":mailbox",
+        ":queues",
+        ":test_support",
+    ],
+)

@@ -1,0 +1,131 @@
+// Shared memory for a group's collectives. Members go through the same numbered steps; in a step
+// each may post once, at its own desk, and read any other's post.
+// A post stays untouched until every member has finished its step.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "pshm/doorbell.h"
+#include "pshm/message.h"
+
+namespace nabe::pshm {
+
+// One member's lines. Its step numbers only grow, so it serves group after group uncleared.
+struct Desk {
+  static constexpr uint32_t kPosts = 32;
+
+  struct alignas(kLine) Post {
+    static constexpr size_t kInline = 48;
+
+    std::atomic<uint64_t> stamp;  // the step + 1, stored last
+    uint64_t label;               // for the layer above
+    std::array<std::byte, kInline> data;
+  };
+
+  alignas(kApart) std::atomic<uint64_t> finished;  // steps
+  alignas(kApart) std::array<Post, kPosts> posts;
+};
+
+// Where a member's larger posts lie.
+struct Staging {
+  static constexpr uint32_t kChunks = 4;
+  static constexpr size_t kChunk = size_t{128} << 10;
+
+  alignas(kApart) std::array<std::array<std::byte, kChunk>, kChunks> chunks;
+};
+
+class Board {
+ public:
+  struct Member {
+    Desk* desk;
+    Staging* staging;
+    Doorbell* bell;
+    uint64_t base;  // the desk's step count when the group began
+  };
+
+  Board(std::vector<Member> members, uint32_t me)
+      : members_(std::move(members)), self_(members_[me]), me_(me) {}
+
+  uint32_t size() const { return static_cast<uint32_t>(members_.size()); }
+  uint32_t me() const { return me_; }
+
+  // A member that may still be reading where this step's post of `size` bytes would go, or size().
+  uint32_t holdup(size_t size) {
+    const uint64_t lead = size <= Desk::Post::kInline ? Desk::kPosts : Staging::kChunks;
+    return step_ < all_finished_ + lead ? this->size() : laggard(step_ - lead + 1);
+  }
+
+  // Where to write this step's post, once nobody holds it up.
+  std::byte* draft(size_t size) const { return data(self_, size); }
+
+  void post(uint64_t label) const {
+    Desk::Post& line = current(self_);
+    line.label = label;
+    line.stamp.store(self_.base + step_ + 1, std::memory_order_release);
+  }
+
+  bool posted(uint32_t member) const {
+    const Member& other = members_[member];
+    // Pairs with the release in post().
+    return current(other).stamp.load(std::memory_order_acquire) == other.base + step_ + 1;
+  }
+  uint64_t label(uint32_t member) const { return current(members_[member]).label; }
+  const std::byte* read(uint32_t member, size_t size) const { return data(members_[member], size); }
+
+  // Records what the caller has learnt from posts: that all had reached `steps_ago` steps back.
+  void note_all_reached(uint64_t steps_ago = 0) { all_finished_ = step_ - steps_ago; }
+
+  void finish() { self_.desk->finished.store(self_.base + ++step_, std::memory_order_release); }
+
+  // Whether nobody will read this member's desk again, unless a new step begins.
+  bool settled() { return laggard(step_) == size(); }
+
+  void wake(uint32_t member) const { members_[member].bell->ring(); }
+  void wake_others() const {
+    for (const Member& member : members_) {
+      if (member.desk != self_.desk) member.bell->ring();
+    }
+  }
+
+  // Starts taking the next post's line from those who read it a lap ago.
+  void warm() const {
+    prefetch_for_write(&self_.desk->posts[(self_.base + step_ + 1) % Desk::kPosts]);
+  }
+
+ private:
+  Desk::Post& current(const Member& member) const {
+    return member.desk->posts[(member.base + step_) % Desk::kPosts];
+  }
+
+  std::byte* data(const Member& member, size_t size) const {
+    return size <= Desk::Post::kInline ? current(member).data.data()
+                                       : member.staging->chunks[step_ % Staging::kChunks].data();
+  }
+
+  // A member that has finished fewer than `steps`, or size().
+  uint32_t laggard(uint64_t steps) {
+    uint64_t least = step_;
+    for (uint32_t i = 0; i < size(); ++i) {
+      // Pairs with the release in finish().
+      const uint64_t finished =
+          members_[i].desk->finished.load(std::memory_order_acquire) - members_[i].base;
+      if (finished < steps) return i;
+      least = std::min(least, finished);
+    }
+    all_finished_ = least;
+    return size();
+  }
+
+  std::vector<Member> members_;
+  Member self_;
+  uint32_t me_;
+  uint64_t step_ = 0;
+  uint64_t all_finished_ = 0;  // steps that every member is known to have finished
+};
+
+}  // namespace nabe::pshm

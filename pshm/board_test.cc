@@ -1,0 +1,71 @@
+#include "pshm/board.h"
+
+#include <gtest/gtest.h>
+
+#include <thread>
+
+#include "pshm/test_support.h"
+
+namespace nabe::pshm {
+namespace {
+
+struct Seat {
+  Desk desk;
+  Staging staging;
+  Doorbell bell;
+};
+
+class BoardTest : public testing::Test {
+ protected:
+  static constexpr uint32_t kMembers = 3;
+
+  std::vector<Board::Member> seats() const {
+    std::vector<Board::Member> members;
+    for (Seat& seat : std::span(memory.as<Seat>(), kMembers)) {
+      members.push_back({&seat.desk, &seat.staging, &seat.bell, seat.desk.finished});
+    }
+    return members;
+  }
+
+  Mapping memory = zeroed(kMembers * sizeof(Seat));
+};
+
+TEST_F(BoardTest, APosterStopsALapAheadOfTheSlowestReader) {
+  Board board(seats(), 0);
+  uint32_t posts = 0;
+  for (; board.holdup(8) == kMembers; ++posts) {
+    board.post(0);
+    board.finish();
+  }
+  EXPECT_EQ(posts, Desk::kPosts);
+  EXPECT_EQ(board.holdup(8), 1U);
+  EXPECT_FALSE(board.settled());
+}
+
+TEST_F(BoardTest, ReadersSeeEveryPostIntactThroughSuccessiveGroups) {
+  for (int group = 0; group < 3; ++group) {
+    const std::vector<Board::Member> members = seats();
+    std::vector<std::jthread> threads;
+    for (uint32_t me = 0; me < kMembers; ++me) {
+      threads.emplace_back([&members, me] {
+        Board board(members, me);
+        for (uint64_t step = 0; step < 2001; ++step, board.finish()) {
+          const size_t size = step * 13 % 90;
+          const auto root = static_cast<uint32_t>(step / 100 % kMembers);
+          if (root == me) {
+            while (board.holdup(size) != kMembers) std::this_thread::yield();
+            fill(board.draft(size), step, size);
+            board.post(step);
+          }
+          while (!board.posted(root)) std::this_thread::yield();
+          auto* data = const_cast<std::byte*>(board.read(root, size));
+          EXPECT_EQ(board.label(root), step);
+          EXPECT_TRUE(intact({step, {data, size}}));
+        }
+      });
+    }
+  }
+}
+
+}  // namespace
+}  // namespace nabe::pshm

@@ -1,0 +1,170 @@
+// A queue with one writer and one reader, and no locked instruction.
+// A slot is one cache line whose stamp, stored last, is its position + 1; a body too large for the
+// line lies in the arena. The writer never passes the credit that the reader has returned.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstring>
+
+#include "pshm/message.h"
+
+namespace nabe::pshm {
+
+// The shared part. All zeros is an empty lane.
+struct Lane {
+  struct alignas(kLine) Slot {
+    static constexpr size_t kInline = 48;
+    static constexpr uint32_t kInArena = 1U << 31;
+
+    std::atomic<uint32_t> stamp;
+    uint32_t size;  // with kInArena, `body` holds the arena position
+    uint64_t tag;
+    std::array<std::byte, kInline> body;
+  };
+  // The positions, in slots and in arena bytes, up to which the reader has finished.
+  struct alignas(8) Credit {
+    uint32_t slot;
+    uint32_t arena;
+  };
+
+  alignas(kApart) std::atomic<Credit> credit;
+  alignas(kApart) std::atomic<uint32_t> owner;  // the writer's process, set before it writes
+  alignas(kApart) std::array<Slot, Capacity::kMaxSlots> slots;
+  alignas(kApart) std::array<std::byte, Capacity::kMaxArena> arena;
+};
+
+class LaneWriter {
+ public:
+  // A writer with no lane has no room.
+  LaneWriter() = default;
+  // Takes over an empty lane.
+  LaneWriter(Lane& lane, Capacity capacity)
+      : lane_(&lane), mask_(capacity.slots - 1), arena_size_(capacity.arena) {
+    const Lane::Credit credit = collect_credit();
+    next_ = credit.slot;
+    arena_next_ = credit.arena;
+  }
+
+  Lane* lane() const { return lane_; }
+  uint32_t position() const { return next_; }
+
+  // Room for a body from known credit, or null. Holds nothing: to cancel, do not commit.
+  std::byte* reserve(size_t size) {
+    if (next_ == limit_) [[unlikely]]
+      return nullptr;
+    if (size <= Lane::Slot::kInline) return slot().body.data();
+    const auto bytes = static_cast<uint32_t>(size);
+    const uint32_t to_end = arena_size_ - (arena_next_ & (arena_size_ - 1));
+    const uint32_t skipped = bytes > to_end ? to_end : 0;  // a body never wraps
+    if (skipped + bytes > arena_limit_ - arena_next_) [[unlikely]]
+      return nullptr;
+    arena_start_ = arena_next_ + skipped;
+    return &lane_->arena[arena_start_ & (arena_size_ - 1)];
+  }
+
+  // Publishes the first `size` bytes of what reserve(`reserved`) gave.
+  void commit(uint64_t tag, size_t size, size_t reserved) {
+    Lane::Slot& target = slot();
+    auto size_word = static_cast<uint32_t>(size);
+    if (reserved > Lane::Slot::kInline) {
+      std::memcpy(target.body.data(), &arena_start_, sizeof arena_start_);
+      arena_next_ = arena_start_ + round_up(size_word, kLine);
+      size_word |= Lane::Slot::kInArena;
+    }
+    const uint32_t stamp = ++next_;
+    target.size = size_word;
+    target.tag = tag;
+    target.stamp.store(stamp, std::memory_order_release);
+  }
+
+  Lane::Credit collect_credit() {
+    // Pairs with the release in LaneReader::return_credit().
+    const Lane::Credit credit = lane_->credit.load(std::memory_order_acquire);
+    limit_ = credit.slot + mask_ + 1;
+    arena_limit_ = credit.arena + arena_size_;
+    return credit;
+  }
+
+  // Starts taking a free slot's line from the reader, so that its store will not wait.
+  void warm(uint32_t ahead) const {
+    if (limit_ - next_ > ahead) prefetch_for_write(&lane_->slots[(next_ + ahead) & mask_]);
+  }
+
+ private:
+  Lane::Slot& slot() const { return lane_->slots[next_ & mask_]; }
+
+  Lane* lane_ = nullptr;
+  uint32_t next_ = 0;
+  uint32_t limit_ = 0;
+  uint32_t mask_ = 0;
+  uint32_t arena_size_ = 0;
+  uint32_t arena_next_ = 0;
+  uint32_t arena_limit_ = 0;
+  uint32_t arena_start_ = 0;
+};
+
+// Any thread may peek; one at a time drains.
+class LaneReader {
+ public:
+  constexpr LaneReader() = default;
+  void open(Lane& lane, Capacity capacity) {
+    lane_ = &lane;
+    mask_ = capacity.slots - 1;
+    arena_size_ = capacity.arena;
+  }
+
+  uint32_t owner() const { return lane_->owner.load(std::memory_order_relaxed); }
+  bool ready() const { return published(next_.load(std::memory_order_relaxed)); }
+
+  uint32_t depth() const {
+    const uint32_t first = next_.load(std::memory_order_relaxed);
+    uint32_t count = 0;
+    while (count <= mask_ && published(first + count)) ++count;
+    return count;
+  }
+
+  // Calls deliver(Message) for at most one lap of messages, and returns how many.
+  template <class Deliver>
+  unsigned drain(Deliver&& deliver) {
+    const uint32_t first = next_.load(std::memory_order_relaxed);
+    uint32_t position = first;
+    while (published(position) && position - first <= mask_) {
+      Lane::Slot& slot = lane_->slots[position & mask_];
+      uint32_t size = slot.size;
+      std::byte* body = slot.body.data();
+      bool owes = (++position & (mask_ / 4)) == 0;
+      if (size & Lane::Slot::kInArena) {
+        size &= ~Lane::Slot::kInArena;
+        uint32_t start = 0;
+        std::memcpy(&start, body, sizeof start);
+        body = &lane_->arena[start & (arena_size_ - 1)];
+        const uint32_t end = start + round_up(size, kLine);
+        owes |= (end ^ arena_next_) >= arena_size_ / 8;  // it crossed into another eighth
+        arena_next_ = end;
+      }
+      deliver(Message{slot.tag, {body, size}});
+      if (owes) return_credit(position);
+    }
+    next_.store(position, std::memory_order_relaxed);
+    return_credit(position);
+    return position - first;
+  }
+
+ private:
+  bool published(uint32_t position) const {
+    // Pairs with the release in LaneWriter::commit().
+    return lane_->slots[position & mask_].stamp.load(std::memory_order_acquire) == position + 1;
+  }
+  void return_credit(uint32_t position) {
+    lane_->credit.store({position, arena_next_}, std::memory_order_release);
+  }
+
+  Lane* lane_ = nullptr;
+  std::atomic<uint32_t> next_{0};
+  uint32_t mask_ = 0;
+  uint32_t arena_size_ = 0;
+  uint32_t arena_next_ = 0;
+};
+
+}  // namespace nabe::pshm

@@ -1,0 +1,92 @@
+#include "pshm/lane.h"
+
+#include <gtest/gtest.h>
+
+#include <thread>
+#include <vector>
+
+#include "pshm/test_support.h"
+
+namespace nabe::pshm {
+namespace {
+
+class LaneTest : public testing::Test {
+ protected:
+  static constexpr Capacity kTiny = {.slots = 2, .arena = 512};
+
+  void open() {
+    writer = LaneWriter(lane, kTiny);
+    reader.open(lane, kTiny);
+  }
+  bool send(uint64_t tag, size_t size) {
+    writer.collect_credit();
+    std::byte* body = writer.reserve(size);
+    if (!body) return false;
+    fill(body, tag, size);
+    writer.commit(tag, size, size);
+    return true;
+  }
+  std::vector<uint64_t> receive() {
+    std::vector<uint64_t> tags;
+    reader.drain([&](Message message) {
+      EXPECT_TRUE(intact(message));
+      tags.push_back(message.tag);
+    });
+    return tags;
+  }
+
+  Mapping memory = zeroed(sizeof(Lane));
+  Lane& lane = *memory.as<Lane>();
+  LaneWriter writer;
+  LaneReader reader;
+};
+
+TEST_F(LaneTest, IsFullUntilTheReaderReturnsCredit) {
+  open();
+  EXPECT_TRUE(send(1, 8) && send(2, 8));
+  EXPECT_FALSE(send(3, 8));
+  EXPECT_EQ(reader.depth(), 2U);
+  EXPECT_EQ(receive(), (std::vector<uint64_t>{1, 2}));
+  EXPECT_TRUE(send(3, 8));
+}
+
+TEST_F(LaneTest, HalfTheArenaFitsWhereverTheLastBodyEnded) {
+  open();
+  for (size_t size = 49; size <= 256; ++size) {
+    ASSERT_TRUE(send(size, size));
+    receive();
+    ASSERT_TRUE(send(0, 256));
+    ASSERT_EQ(receive().size(), 1U);
+  }
+}
+
+TEST_F(LaneTest, AnUncommittedReservationDeliversNothing) {
+  open();
+  ASSERT_NE(writer.reserve(200), nullptr);
+  EXPECT_FALSE(reader.ready());
+  EXPECT_TRUE(send(7, 256));
+  EXPECT_EQ(receive(), std::vector<uint64_t>{7});
+}
+
+TEST_F(LaneTest, ACommitMayBeShorterThanItsReservation) {
+  open();
+  fill(writer.reserve(200), 5, 3);
+  writer.commit(5, 3, 200);
+  EXPECT_EQ(receive(), std::vector<uint64_t>{5});
+}
+
+TEST_F(LaneTest, DeliversEveryBodyOnceAndInOrderAcrossThreads) {
+  open();
+  constexpr uint64_t kMessages = 50000;
+  const std::jthread sender([&] {
+    for (uint64_t tag = 0; tag < kMessages; ++tag) {
+      while (!send(tag, tag * 7 % 257)) std::this_thread::yield();
+    }
+  });
+  for (uint64_t next = 0; next < kMessages; std::this_thread::yield()) {
+    for (const uint64_t tag : receive()) EXPECT_EQ(tag, next++);
+  }
+}
+
+}  // namespace
+}  // namespace nabe::pshm

@@ -1,0 +1,89 @@
+// Shared memory with no name: a sparse memfd, and mappings of its parts.
+// Nothing outlives the last process that holds the descriptor or a mapping.
+// Failures throw std::system_error.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <utility>
+
+namespace boost::interprocess {
+class mapped_region;
+}
+
+namespace nabe::pshm {
+
+size_t page_size();
+
+// An owned descriptor, closed on exec.
+class Descriptor {
+ public:
+  Descriptor() = default;
+  explicit Descriptor(int number) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(other.release()) {}
+  Descriptor& operator=(Descriptor other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~Descriptor();
+
+  // Takes a system call's result, and moves it clear of the low numbers that programs assign.
+  static Descriptor keep(int result, const char* call);
+
+  int get() const { return number_; }
+  int release() { return std::exchange(number_, -1); }
+  explicit operator bool() const { return number_ >= 0; }
+
+ private:
+  int number_ = -1;
+};
+
+class Mapping {
+ public:
+  Mapping();
+  Mapping(const Descriptor& file, uint64_t offset, size_t size);
+  Mapping(Mapping&&) noexcept;
+  Mapping& operator=(Mapping&&) noexcept;
+  ~Mapping();
+
+  std::byte* data() const { return data_; }
+  template <class T>
+  T* as(size_t offset = 0) const {
+    return reinterpret_cast<T*>(data_ + offset);
+  }
+
+ private:
+  std::unique_ptr<boost::interprocess::mapped_region> region_;
+  std::byte* data_ = nullptr;
+};
+
+// A new file of `size` zero bytes, none of them backed yet.
+Descriptor create_file(const char* label, uint64_t size);
+
+// The one file that a neighborhood shares. Its extents are zero when handed out.
+class Region {
+ public:
+  static constexpr uint32_t kNames = 1 << 15;
+
+  static Descriptor create();
+  explicit Region(Descriptor file);
+
+  // A new extent's offset.
+  uint64_t allocate(size_t size);
+  // Maps the extent called `name`; whoever asks first allocates it. All ask for the same size.
+  Mapping map_named(uint32_t name, size_t size);
+  Mapping map(uint64_t offset, size_t size) const;
+  // Returns an extent's pages to the system.
+  void discard(uint64_t offset, size_t size) const;
+
+ private:
+  struct Directory;
+  const Descriptor& file() const;
+
+  Descriptor file_;
+  uint64_t inode_;
+  Mapping directory_;
+};
+
+}  // namespace nabe::pshm

@@ -1,0 +1,1 @@
+# Build rules. The offline/ folder holds the stand-ins that offline.bzl declares.

@@ -1,0 +1,4 @@
+"""A rule that does nothing."""
+
+def bzl_library(**_kwargs):
+    pass
