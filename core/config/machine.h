@@ -1,0 +1,25 @@
+// What this process may use of its machine, once cgroups and affinity have had their say.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace nabe {
+
+struct MemoryLimit {
+  uint64_t bytes;
+  std::string source;  // as a message names it
+};
+
+uint64_t physical_memory();
+// `root` stands in for "/" in tests.
+MemoryLimit memory_limit(const std::string& root = "");
+unsigned usable_cpus(const std::string& root = "");
+// Processes that the kernel has killed for lack of memory since it started.
+uint64_t out_of_memory_kills();
+std::string host_name();
+
+// A small file's text; empty if it cannot be read.
+std::string read_file(const std::string& path);
+
+}  // namespace nabe

@@ -1,0 +1,111 @@
+#include "core/config/settings.h"
+
+#include <array>
+#include <bit>
+#include <cstdlib>
+
+#include "core/config/limits.h"
+
+namespace nabe {
+namespace {
+
+template <auto kField, uint32_t kLeast, uint32_t kMost>
+bool count(std::string_view text, Settings& into) {
+  const std::optional<uint64_t> value = parse_count(text);
+  if (!value || *value < kLeast || *value > kMost) return false;
+  into.*kField = static_cast<uint32_t>(*value);
+  return true;
+}
+
+template <auto kField, auto kParse>
+bool parsed(std::string_view text, Settings& into) {
+  const auto value = kParse(text);
+  if (value) into.*kField = *value;
+  return value.has_value();
+}
+
+template <auto kField>
+bool verbatim(std::string_view text, Settings& into) {
+  into.*kField = text;
+  return true;
+}
+
+bool polling_threads(std::string_view text, Settings& into) {
+  const std::optional<bool> flag = parse_flag(text);
+  if (flag) into.polling_threads = *flag ? 1 : 0;
+  return flag || count<&Settings::polling_threads, 0, kMaxPollingThreads>(text, into);
+}
+
+bool queue_depth(std::string_view text, Settings& into) {
+  return count<&Settings::queue_depth, 2, 512>(text, into) && std::has_single_bit(into.queue_depth);
+}
+
+bool network_timeout(std::string_view text, Settings& into) {
+  return parsed<&Settings::network_timeout, parse_duration>(text, into) &&
+         into.network_timeout >= std::chrono::seconds(2) &&
+         into.network_timeout <= std::chrono::hours(24);
+}
+
+static_assert(kMaxRanksPerHost == 4096 && kMaxPollingThreads == 64, "the table quotes these");
+
+constexpr auto kTable = std::to_array<Setting>({
+    {"GASNET_PSHM_NODES", "1", "a count from 1 to 4096",
+     "Ranks to start when the program is run without a launcher.",
+     count<&Settings::ranks, 1, kMaxRanksPerHost>},
+    {"GASNET_SUPERNODE_MAXSIZE", "0", "a count, or 0 for no limit",
+     "The most ranks in one neighborhood. Must match on all ranks.",
+     count<&Settings::neighborhood_size, 0, kNoRank>},
+    {"GASNET_MAX_SEGSIZE", "",
+     "a size such as 4GB or a fraction of memory such as 0.5, then /P (each process, the default) "
+     "or /H (each host)",
+     "The largest segment. Unset, a host's segments together may fill its memory, and a rank is "
+     "offered 0.85/H.",
+     parsed<&Settings::max_segment, parse_memory_share>},
+    {"GASNET_BACKTRACE", "", "yes or no",
+     "Whether a fatal error or a crash prints a backtrace. Unset, only a crash does.",
+     parsed<&Settings::backtrace, parse_flag>},
+    {"GASNET_FREEZE_ON_ERROR", "no", "yes or no",
+     "Makes a failing rank wait for a debugger instead of ending the job.",
+     parsed<&Settings::freeze_on_error, parse_flag>},
+    {"GASNET_VERBOSEENV", "no", "yes or no", "Makes rank 0 print these settings at start-up.",
+     parsed<&Settings::verbose, parse_flag>},
+    {"NABE_POLLING_THREADS", "0", "a count from 0 to 64",
+     "Threads in each PAR rank that run handlers while the program computes.", polling_threads},
+    {"NABE_QUEUE_DEPTH", "512", "a power of two from 2 to 512",
+     "Messages in one queue. Small values test back-pressure. Must match on all ranks.",
+     queue_depth},
+    {"NABE_EXIT_GRACE", "1s", "a time such as 5s or 200ms",
+     "How long the other ranks may go on after one has ended the job.",
+     parsed<&Settings::exit_grace, parse_duration>},
+    {"NABE_NETWORK_TIMEOUT", "30s", "a time from 2s to 24h",
+     "How long another host may be silent before the job ends.", network_timeout},
+    {"NABE_PLUGIN", "fabric", "a name", "The network plugin: libnabe-NAME.so.",
+     verbatim<&Settings::plugin>},
+    {"NABE_PLUGIN_PATH", "", "folders, separated by colons",
+     "Where plugins are, instead of beside the library.", verbatim<&Settings::plugin_path>},
+});
+
+}  // namespace
+
+std::span<const Setting> setting_table() { return kTable; }
+
+std::string_view given_value(const Setting& setting) {
+  const char* text = std::getenv(setting.name);
+  return trim(text ? text : "");
+}
+
+void apply_setting(const Setting& setting, std::string_view text, Settings& into) {
+  if (text.empty()) text = setting.fallback;
+  if (!text.empty() && !setting.store(text, into)) {
+    throw SettingError(std::string(setting.name) + " is \"" + std::string(text) + "\"; it takes " +
+                       setting.takes);
+  }
+}
+
+Settings read_settings() {
+  Settings settings;
+  for (const Setting& setting : kTable) apply_setting(setting, given_value(setting), settings);
+  return settings;
+}
+
+}  // namespace nabe

@@ -1,0 +1,38 @@
+# A job's life: spawn, rendezvous, supervise, exit.
+load("//tools/bazel:rules.bzl", "nabe_library")
+
+nabe_library(
+    name = "fail",
+    srcs = [
+        "fail.cc",
+        "roster.cc",
+    ],
+    hdrs = [
+        "fail.h",
+        "roster.h",
+    ],
+    visibility = ["//:above_pshm"],
+    deps = [
+        "//core/config",
+        "//pshm:region",
+        "//pshm:sync",
+    ],
+)
+
+nabe_library(
+    name = "supervisor",
+    srcs = [
+        "census.cc",
+        "invitation.cc",
+        "local_socket.cc",
+        "supervisor.cc",
+    ],
+    hdrs = [
+        "census.h",
+        "invitation.h",
+        "local_socket.h",
+        "supervisor.h",
+    ],
+    visibility = ["//:above_pshm"],
+    deps = [":fail"],
+)

@@ -1,0 +1,154 @@
+#include "core/job/fail.h"
+
+#include <execinfo.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include <cstdarg>
+#include <cstdio>
+#include <cstring>
+#include <iostream>
+
+#include "core/config/machine.h"
+#include "core/config/settings.h"
+#include "core/job/roster.h"
+
+extern "C" {
+[[gnu::visibility("default")]] volatile int gasnet_frozen = 0;
+[[gnu::weak, gnu::visibility("default")]] void _gfortran_flush_i4(int32_t* unit);
+}
+
+namespace nabe {
+namespace {
+
+constexpr std::array kCrashes = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
+
+// Plain data, since a signal handler reads it.
+struct Reporter {
+  const Roster* roster = nullptr;
+  Rank rank = kNoRank;
+  pid_t pid = 0;
+  void (*last_words)(int) = nullptr;
+  std::optional<bool> backtrace;
+  bool freeze = false;
+  std::array<FixedText<200>, kCrashes.size()> crash_lines;
+} constinit reporter;
+
+// A rank's forked children are not the rank.
+bool in_job() { return reporter.roster && reporter.pid == getpid(); }
+
+void write_error(std::string_view text) {
+  std::ignore = write(STDERR_FILENO, text.data(), text.size());
+}
+
+std::string prefixed(const char* call, const std::string& text) {
+  return (reporter.rank == kNoRank ? "" : format_text("rank %u: ", reporter.rank)) +
+         (call ? std::string(call) + ": " : "") + text;
+}
+
+void on_crash(int signal) {
+  if (in_job()) {
+    if (reporter.freeze) freeze_for_debugger();
+    if (reporter.roster->decide({128 + signal, true}, reporter.rank)) {
+      for (size_t i = 0; i < kCrashes.size(); ++i) {
+        if (kCrashes[i] == signal) write_error(reporter.crash_lines[i].bytes.data());
+      }
+      if (reporter.backtrace.value_or(true)) print_backtrace(STDERR_FILENO);
+    }
+    if (reporter.last_words) reporter.last_words(128 + signal);
+  }
+  raise(signal);  // the handler was reset on entry
+}
+
+}  // namespace
+
+void fail(const char* call, const char* format, ...) {
+  std::array<char, 2048> text;
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(text.data(), text.size(), format, arguments);
+  va_end(arguments);
+
+  if (reporter.freeze || !in_job() || reporter.roster->decide({1, true}, reporter.rank)) {
+    print_line(prefixed(call, text.data()));
+    if (reporter.backtrace.value_or(false)) print_backtrace(STDERR_FILENO);
+  }
+  if (reporter.freeze) freeze_for_debugger();
+  int status = 1;
+  if (in_job()) {
+    reporter.roster->decide({1, true}, reporter.rank);
+    status = reporter.roster->verdict().value_or(Verdict{1}).status;
+  }
+  flush_output();
+  if (in_job() && reporter.last_words) reporter.last_words(status);
+  _exit(status);
+}
+
+void warn(const char* call, const std::string& text) { print_line(prefixed(call, text)); }
+
+void print_line(const std::string& text) { write_error("nabe: " + text + "\n"); }
+
+std::string describe_death(Rank rank, int pid, int signal) {
+  const char* name = sigabbrev_np(signal);
+  return format_text("rank %u (pid %d on %s) was killed by SIG%s (%s)", rank, pid,
+                     host_name().c_str(), name ? name : std::to_string(signal).c_str(),
+                     strsignal(signal));
+}
+
+void print_backtrace(int fd) {
+  std::array<void*, 64> frames;
+  backtrace_symbols_fd(frames.data(), backtrace(frames.data(), frames.size()), fd);
+}
+
+void freeze_for_debugger() {
+  dprintf(STDERR_FILENO, "nabe: pid %d waits for a debugger; to go on: set var gasnet_frozen = 0\n",
+          getpid());
+  gasnet_frozen = 1;
+  while (gasnet_frozen) sleep(1);
+}
+
+void flush_output() {
+  static std::atomic_flag busy;
+  while (busy.test_and_set()) sched_yield();
+  fflush(stdout);
+  std::cout.flush();
+  // fflush(NULL) would wait for a thread that is blocked reading a stream. This flushes every
+  // stream without waiting, and in glibc leaves them open.
+  fcloseall();
+  if (_gfortran_flush_i4) _gfortran_flush_i4(nullptr);
+  busy.clear();
+}
+
+void report_failures_to(const Roster& roster, Rank rank, void (*last_words)(int)) {
+  reporter.roster = &roster;
+  reporter.rank = rank;
+  reporter.pid = getpid();
+  reporter.last_words = last_words;
+}
+
+void report_crashes(const Settings& settings) {
+  reporter.backtrace = settings.backtrace;
+  reporter.freeze = settings.freeze_on_error;
+
+  void* frame = nullptr;
+  backtrace(&frame, 1);  // its first call loads a library, which a handler must not
+
+  // A stack overflow needs another stack to be reported on.
+  stack_t stack = {};
+  if (sigaltstack(nullptr, &stack) == 0 && (stack.ss_flags & SS_DISABLE)) {
+    static std::array<std::byte, 1 << 17> spare;
+    stack = {spare.data(), 0, spare.size()};
+    sigaltstack(&stack, nullptr);
+  }
+  for (size_t i = 0; i < kCrashes.size(); ++i) {
+    reporter.crash_lines[i] =
+        FixedText<200>("nabe: " + describe_death(reporter.rank, getpid(), kCrashes[i]) + "\n");
+    struct sigaction action = {};
+    if (sigaction(kCrashes[i], nullptr, &action) != 0 || action.sa_handler != SIG_DFL) continue;
+    action.sa_handler = on_crash;
+    action.sa_flags = static_cast<int>(SA_RESETHAND | SA_ONSTACK);
+    sigaction(kCrashes[i], &action, nullptr);
+  }
+}
+
+}  // namespace nabe

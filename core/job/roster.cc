@@ -1,0 +1,152 @@
+#include "core/job/roster.h"
+
+#include <sys/random.h>
+#include <unistd.h>
+
+#include <bit>
+#include <cstring>
+#include <stdexcept>
+#include <system_error>
+
+#include "core/config/quantity.h"
+#include "pshm/doorbell.h"
+
+namespace nabe {
+namespace {
+
+using namespace std::chrono_literals;
+using ActivityWords = std::array<uint64_t, sizeof(Activity) / 8>;
+
+constexpr uint32_t kStatus = 0xff;
+constexpr uint32_t kDecided = 1 << 8;
+constexpr uint32_t kUrgent = 1 << 9;
+
+}  // namespace
+
+Secret random_secret() {
+  Secret secret;
+  if (getentropy(secret.data(), sizeof secret) != 0) {
+    throw std::system_error(errno, std::generic_category(), "getentropy");
+  }
+  return secret;
+}
+
+// A reader may mix two ticks' fields, which no use of them minds.
+void Record::publish(const Activity& activity) {
+  const auto words = std::bit_cast<ActivityWords>(activity);
+  for (size_t i = 0; i < words.size(); ++i) activity_words[i] = words[i];
+}
+
+Activity Record::activity() const {
+  ActivityWords words;
+  for (size_t i = 0; i < words.size(); ++i) words[i] = activity_words[i];
+  return std::bit_cast<Activity>(words);
+}
+
+struct Roster::Header {
+  Facts facts;
+  pshm::Presence overseer;
+  std::atomic<uint32_t> verdict;
+  std::atomic<Rank> decided_by;
+  std::atomic<uint32_t> gone;
+  std::atomic<uint32_t> finished;
+  std::atomic<uint32_t> arrivals;
+  std::atomic<uint32_t> exchanges;
+};
+
+size_t Roster::bytes(uint32_t members) {
+  return sizeof(Header) + members * (sizeof(Record) + 2 * kMaxExchange);
+}
+
+Roster::Roster(Facts facts)
+    : file_(pshm::create_file("nabe-roster", bytes(facts.members))),
+      memory_(file_, 0, bytes(facts.members)) {
+  facts.version = FixedText<32>(kVersion);
+  facts.overseer = getpid();
+  header().facts = facts;
+}
+
+Roster::Roster(pshm::Descriptor file) : file_(std::move(file)) {
+  Facts found = {};
+  if (pread(file_.get(), &found, sizeof found, 0) != sizeof found) {
+    throw std::runtime_error("the descriptor that should hold the job's state does not");
+  }
+  if (found.version.str() != kVersion) {
+    throw std::runtime_error(format_text("this is Nabe %s, but the job was started by Nabe %s",
+                                         kVersion, found.version.str().c_str()));
+  }
+  memory_ = pshm::Mapping(file_, 0, bytes(found.members));
+}
+
+Roster::Header& Roster::header() const { return *memory_.as<Header>(); }
+const Roster::Facts& Roster::facts() const { return header().facts; }
+pshm::Presence& Roster::overseer() const { return header().overseer; }
+std::span<Record> Roster::records() const {
+  return {memory_.as<Record>(sizeof(Header)), facts().members};
+}
+
+bool Roster::decide(Verdict verdict, Rank by) const {
+  const uint32_t status = verdict.status & kStatus;
+  const uint32_t urgent = verdict.urgent ? kUrgent : 0;
+  uint32_t old = header().verdict.load();
+  while (!header().verdict.compare_exchange_weak(
+      old, (old & kStatus ? old : old | status) | kDecided | urgent)) {
+  }
+  const bool first_failure = (old & kStatus) == 0 && status != 0;
+  if (first_failure) header().decided_by = by;
+  if (old != header().verdict.load()) pshm::futex_wake_all(header().verdict);
+  return first_failure;
+}
+
+std::optional<Verdict> Roster::verdict() const {
+  const uint32_t word = header().verdict.load();
+  if (word == 0) return std::nullopt;
+  return Verdict{static_cast<int>(word & kStatus), (word & kUrgent) != 0};
+}
+
+Rank Roster::decided_by() const { return header().decided_by; }
+
+void Roster::await_verdict(Clock::duration timeout) const {
+  pshm::futex_wait(header().verdict, header().verdict.load(), timeout);
+}
+
+void Roster::depart(Record& record) const {
+  if (record.phase.exchange(Phase::kGone) == Phase::kGone) return;
+  if (++header().gone == facts().members && facts().supervised) finish();
+}
+
+void Roster::finish() const {
+  header().finished = 1;
+  pshm::futex_wake_all(header().finished);
+}
+
+bool Roster::await_finish(Clock::duration timeout) const {
+  pshm::futex_wait(header().finished, 0, timeout);
+  return header().finished != 0;
+}
+
+void Roster::exchange(uint32_t me, std::span<const std::byte> mine, std::byte* all) {
+  // Two tables alternate: nobody starts exchange n + 2 before all have read exchange n.
+  const uint32_t members = facts().members;
+  const uint32_t round = exchanges_++;
+  auto* table = memory_.as<std::byte>(bytes(members) - (1 + round % 2) * members * kMaxExchange);
+  std::memcpy(table + me * mine.size(), mine.data(), mine.size());
+  if (++header().arrivals == members * exchanges_) {
+    header().exchanges = exchanges_;
+    pshm::futex_wake_all(header().exchanges);
+  }
+  for (;;) {
+    const bool someone_left = header().gone != 0;
+    if (header().exchanges != round) break;
+    for (const Record& record : someone_left && !verdict() ? records() : std::span<Record>()) {
+      if (record.phase == Phase::kGone) {
+        throw std::runtime_error(
+            format_text("rank %u exited without joining the job", record.rank.load()));
+      }
+    }
+    pshm::futex_wait(header().exchanges, round, 200ms);
+  }
+  std::memcpy(all, table, members * mine.size());
+}
+
+}  // namespace nabe

@@ -1,0 +1,122 @@
+// The shared page through which the ranks on a host and their overseer see each other's state.
+// The overseer is the supervisor or, under a foreign launcher, a neighborhood's first rank.
+// The verdict only moves from none to success to failure, and the first failure stands.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "core/config/limits.h"
+#include "pshm/presence.h"
+#include "pshm/region.h"
+
+namespace nabe {
+
+using Clock = std::chrono::steady_clock;
+using Secret = std::array<uint64_t, 2>;
+Secret random_secret();
+
+// Text in shared memory or on the wire.
+template <size_t kSize>
+struct FixedText {
+  std::array<char, kSize> bytes = {};
+
+  FixedText() = default;
+  explicit FixedText(std::string_view text) { text.copy(bytes.data(), kSize - 1); }
+  std::string str() const {
+    const std::string_view all(bytes.data(), kSize);
+    return std::string(all.substr(0, all.find('\0')));
+  }
+  bool operator==(const FixedText&) const = default;
+};
+
+// Why and how fast the job ends.
+struct Verdict {
+  int status = 0;
+  bool urgent = false;  // something broke, as opposed to a rank asking to exit
+  bool operator==(const Verdict&) const = default;
+};
+
+// What a rank is doing, as its watcher last saw it.
+struct Activity {
+  Clock::time_point seen;
+  Clock::time_point since;  // when it began to wait
+  FixedText<40> call;       // empty while it runs
+  uint32_t team = 0;        // in a collective: the team's number from 1, and its size
+  uint32_t team_size = 0;
+  Rank awaited = kNoRank;
+  uint32_t stuck = 0;  // it looked for work throughout the last tick, and found none
+  uint64_t messages_sent = 0, bytes_sent = 0, messages_handled = 0, bytes_handled = 0;
+  uint64_t queued = 0, stalls = 0;
+};
+
+enum class Phase : uint32_t { kStarting, kRunning, kLeaving, kGone };
+
+struct Record {
+  void publish(const Activity& activity);
+  Activity activity() const;
+
+  std::atomic<Rank> rank;
+  std::atomic<int32_t> pid;
+  std::atomic<Phase> phase;
+  std::atomic<bool> cut_short;  // the verdict ended it
+  pshm::Presence presence;
+  std::array<std::atomic<uint64_t>, sizeof(Activity) / 8> activity_words;
+};
+
+class Roster {
+ public:
+  static constexpr size_t kMaxExchange = 256;
+
+  // Written once, by the overseer.
+  struct Facts {
+    FixedText<32> version;  // first, so that every release finds it
+    uint32_t members;
+    uint32_t job_size;
+    uint32_t neighborhood_size;
+    uint32_t cpus;  // that the launcher could use, before any binding
+    int32_t overseer;
+    bool supervised;
+    Secret secret;
+    FixedText<256> program;
+    FixedText<1024> plugin_folder;
+  };
+
+  explicit Roster(Facts facts);
+  // Throws if the file is no roster, or another release's.
+  explicit Roster(pshm::Descriptor file);
+
+  const pshm::Descriptor& file() const { return file_; }
+  const Facts& facts() const;
+  std::span<Record> records() const;
+  pshm::Presence& overseer() const;
+
+  // Returns whether this is the job's first failure, which the caller then reports.
+  bool decide(Verdict verdict, Rank by) const;
+  std::optional<Verdict> verdict() const;
+  Rank decided_by() const;
+  void await_verdict(Clock::duration timeout) const;
+
+  // Marks a rank as gone; under a supervisor, the last one finishes the job.
+  void depart(Record& record) const;
+  void finish() const;
+  bool await_finish(Clock::duration timeout) const;
+
+  // An all-gather among the members. Throws if one of them has left.
+  void exchange(uint32_t me, std::span<const std::byte> mine, std::byte* all);
+
+ private:
+  struct Header;
+  static size_t bytes(uint32_t members);
+  Header& header() const;
+
+  pshm::Descriptor file_;
+  pshm::Mapping memory_;
+  uint32_t exchanges_ = 0;
+};
+
+}  // namespace nabe

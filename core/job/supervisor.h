@@ -1,0 +1,71 @@
+// Starts a job's ranks on this host, watches them, and reports how the job ended. It is no rank.
+// When run() returns no rank is left, and the status is that of the first failure.
+#pragma once
+
+#include <signal.h>
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "core/config/settings.h"
+#include "core/job/invitation.h"
+#include "core/job/roster.h"
+
+namespace nabe {
+
+// After an urgent verdict: when ranks end themselves, and when the supervisor kills them.
+inline constexpr auto kUrgentGrace = std::chrono::milliseconds(250);
+inline constexpr auto kKillDelay = std::chrono::milliseconds(600);
+// A rank that is already running its exit handlers gets this many times NABE_EXIT_GRACE.
+inline constexpr int kLeavingGraces = 60;
+
+struct LaunchPlan {
+  Settings settings;
+  std::string program;                 // to exec; if empty, the ranks return from start()
+  std::vector<std::string> arguments;  // from argv[0]
+  std::string plugin_folder;
+  std::function<void(Rank)> in_child;
+  std::optional<Clock::duration> timeout;
+  std::function<void(const Roster&)> on_timeout;
+};
+
+class Supervisor {
+ public:
+  static constexpr int kTimedOut = 124;
+
+  explicit Supervisor(LaunchPlan plan);
+
+  // Forks the ranks. Returns an invitation in each rank that does not exec, and nothing here.
+  std::optional<Invitation> start();
+  int run();
+
+ private:
+  Invitation become_rank(Rank rank, pshm::Descriptor region);
+  void take_signals(const pshm::Descriptor& signals);
+  void reap();
+  void judge(Rank rank, int wait_status);
+  void enforce_deadlines();
+  void signal_ranks(int signal) const;
+  void end_descendants() const;
+  void report_early_exit(const Verdict& verdict) const;
+
+  LaunchPlan plan_;
+  Roster roster_;
+  sigset_t watched_ = {};
+  sigset_t program_mask_ = {};
+  struct sigaction program_sigchld_ = {};
+  std::set<pid_t> earlier_children_;
+  std::map<pid_t, Rank> ranks_;
+  uint64_t earlier_oom_kills_ = 0;
+  Clock::time_point started_ = Clock::now();
+  std::optional<Clock::time_point> decided_;
+  std::optional<Clock::time_point> urgent_;
+  bool killed_ = false;
+  bool interrupted_ = false;
+};
+
+}  // namespace nabe
