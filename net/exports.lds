@@ -1,0 +1,5 @@
+/* Hidden visibility does not cover the standard library's templates. */
+{
+  global: nabe_*_table;
+  local: *;
+};

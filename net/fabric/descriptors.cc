@@ -1,0 +1,63 @@
+#include "net/fabric/descriptors.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <memory>
+
+namespace nabe::net::fabric {
+namespace {
+
+struct CloseFolder {
+  void operator()(DIR* folder) const { closedir(folder); }
+};
+
+// Visits, in ascending order, the descriptors that an exec would keep.
+template <class Visit>
+void each_inheritable(Visit visit) {
+  const std::unique_ptr<DIR, CloseFolder> folder(opendir("/proc/self/fd"));
+  if (!folder) return;
+  while (const dirent* entry = readdir(folder.get())) {
+    if (entry->d_name[0] == '.') continue;
+    const int descriptor = std::atoi(entry->d_name);
+    if (fcntl(descriptor, F_GETFD) == 0) visit(descriptor);
+  }
+}
+
+IpAddress end_of(int descriptor, decltype(getsockname) query) {
+  sockaddr_storage address{};
+  socklen_t size = sizeof address;
+  if (query(descriptor, reinterpret_cast<sockaddr*>(&address), &size) != 0) return {};
+  return {&address, size};
+}
+
+}  // namespace
+
+NewDescriptors::NewDescriptors() {
+  each_inheritable([&](int descriptor) { before_.push_back(descriptor); });
+}
+
+NewDescriptors::~NewDescriptors() {
+  each_inheritable([&](int descriptor) {
+    struct stat status{};
+    if (std::ranges::binary_search(before_, descriptor) || fstat(descriptor, &status) != 0) return;
+    // Epoll and event descriptors have no file type.
+    if (S_ISSOCK(status.st_mode) || (status.st_mode & S_IFMT) == 0) {
+      fcntl(descriptor, F_SETFD, FD_CLOEXEC);
+    }
+  });
+}
+
+void close_connections_on_exec(const IpAddress& own, const IpAddress& peer) {
+  each_inheritable([&](int descriptor) {
+    if (end_of(descriptor, getsockname) == own || end_of(descriptor, getpeername) == peer) {
+      fcntl(descriptor, F_SETFD, FD_CLOEXEC);
+    }
+  });
+}
+
+}  // namespace nabe::net::fabric

@@ -1,0 +1,26 @@
+// Marks a provider's descriptors close-on-exec, which providers do not do themselves. A child that
+// kept a rank's sockets open would hide the rank's death from its peers. Files are never touched.
+#pragma once
+
+#include <vector>
+
+#include "net/fabric/ip_address.h"
+
+namespace nabe::net::fabric {
+
+// On destruction, marks the sockets and event descriptors that were opened during its life.
+class NewDescriptors {
+ public:
+  NewDescriptors();
+  NewDescriptors(const NewDescriptors&) = delete;
+  NewDescriptors& operator=(const NewDescriptors&) = delete;
+  ~NewDescriptors();
+
+ private:
+  std::vector<int> before_;
+};
+
+// Marks the sockets that were accepted at `own` or are connected to `peer`.
+void close_connections_on_exec(const IpAddress& own, const IpAddress& peer);
+
+}  // namespace nabe::net::fabric

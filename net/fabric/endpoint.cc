@@ -1,0 +1,123 @@
+#include "net/fabric/endpoint.h"
+
+#include <rdma/fi_cm.h>
+#include <sys/random.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "net/fabric/operations.h"
+
+namespace nabe::net::fabric {
+
+Endpoint::Endpoint(Handle<fi_info> info, const Force& force, uint32_t peers)
+    : info_(std::move(info)),
+      force_(force),
+      max_message_(std::min(info_->ep_attr->max_msg_size, force.max_msg)),
+      max_inject_(std::min(info_->tx_attr->inject_size, max_message_)) {
+  if (max_message_ < kSmallestMessage) {
+    throw std::runtime_error("its messages hold only " + std::to_string(max_message_) + " bytes");
+  }
+  // The software providers honour these modes when a domain is opened with them.
+  if (force.mr_local) info_->domain_attr->mr_mode |= FI_MR_LOCAL;
+  if (force.virt_addr) info_->domain_attr->mr_mode |= FI_MR_VIRT_ADDR | FI_MR_PROV_KEY;
+  mr_mode_ = info_->domain_attr->mr_mode | (force.mr_endpoint ? FI_MR_ENDPOINT : 0);
+  // Each operation names its own completion level; as a default, this would slow packets too.
+  info_->tx_attr->op_flags &= ~FI_DELIVERY_COMPLETE;
+
+  fabric_ = opened<fid_fabric>(
+      "fi_fabric", [&](auto out) { return fi_fabric(info_->fabric_attr, out, nullptr); });
+  domain_ = opened<fid_domain>(
+      "fi_domain", [&](auto out) { return fi_domain(fabric_.get(), info_.get(), out, nullptr); });
+  open_completions();
+  fi_av_attr table{};
+  table.type = info_->domain_attr->av_type;
+  table.count = std::max(peers, 1U);
+  addresses_ = opened<fid_av>(
+      "fi_av_open", [&](auto out) { return fi_av_open(domain_.get(), &table, out, nullptr); });
+  endpoint_ = opened<fid_ep>("fi_endpoint", [&](auto out) {
+    return fi_endpoint(domain_.get(), info_.get(), out, nullptr);
+  });
+  check(fi_ep_bind(get(), &addresses_->fid, 0), "fi_ep_bind");
+  check(fi_ep_bind(get(), &completions_->fid, FI_TRANSMIT | FI_RECV), "fi_ep_bind");
+  check(fi_enable(get()), "fi_enable");
+  check(fi_getname(&endpoint_->fid, address_, &address_size_), "fi_getname");
+}
+
+void Endpoint::open_completions() {
+  fi_cq_attr attributes{};
+  attributes.size = kMostTransmits + kMostReceives;
+  attributes.format = FI_CQ_FORMAT_MSG;
+  const auto open = [&](fid_cq** out) {
+    return fi_cq_open(domain_.get(), &attributes, out, nullptr);
+  };
+  attributes.wait_obj = FI_WAIT_FD;
+  if (fid_cq* queue = nullptr; !force_.no_wait_fd && open(&queue) == 0) {
+    completions_.reset(queue);
+    if (fi_control(&queue->fid, FI_GETWAIT, &wait_fd_) != 0) wait_fd_ = -1;
+    return;
+  }
+  attributes.wait_obj = FI_WAIT_NONE;
+  completions_ = opened<fid_cq>("fi_cq_open", open);
+}
+
+IpAddress Endpoint::ip_of(const void* address) const {
+  return IpAddress::in_format(info_->addr_format, address, address_size_);
+}
+
+std::string Endpoint::text_of(const void* address) const {
+  if (const IpAddress ip = ip_of(address)) return ip.text();
+  char text[sizeof nabe_net_info::address_text] = {};
+  size_t size = sizeof text - 1;
+  fi_av_straddr(addresses(), address, text, &size);
+  return text;
+}
+
+Handle<fid_mr> Endpoint::register_memory(const void* base, size_t size, uint64_t access) {
+  Handle<fid_mr> region = opened<fid_mr>("fi_mr_reg", [&](auto out) {
+    int result = -FI_ENOKEY;
+    // A short key may be taken already.
+    for (int tries = 0; tries < 16 && result == -FI_ENOKEY; ++tries) {
+      const uint64_t key = mr_mode_ & FI_MR_PROV_KEY ? 0 : random_key();
+      result = fi_mr_reg(domain_.get(), base, size, access, 0, key, 0, out, nullptr);
+    }
+    return result;
+  });
+  if (mr_mode_ & FI_MR_ENDPOINT) {
+    // A provider that was forced into this mode need not have the calls.
+    const bool demanded = info_->domain_attr->mr_mode & FI_MR_ENDPOINT;
+    const auto step = [&](int result, const char* call) {
+      if (demanded || result != -FI_ENOSYS) check(result, call);
+    };
+    step(fi_mr_bind(region.get(), &endpoint_->fid, 0), "fi_mr_bind");
+    step(fi_mr_enable(region.get()), "fi_mr_enable");
+  }
+  return region;
+}
+
+uint64_t Endpoint::random_key() const {
+  uint64_t key = 0;
+  while (getrandom(&key, sizeof key, 0) < 0) {
+    if (errno != EINTR) check(-errno, "getrandom");
+  }
+  const size_t bytes = info_->domain_attr->mr_key_size;
+  return bytes > 0 && bytes < sizeof key ? key >> 8 * (sizeof key - bytes) : key;
+}
+
+// Three calls in four, at random: a fixed rhythm could refuse the same caller every time.
+bool Endpoint::forced_refusal() {
+  dice_ = dice_ * 1664525 + 1013904223;
+  return dice_ >> 30 != 0;
+}
+
+bool Endpoint::prepare_to_wait() {
+  fid* queue = &completions_->fid;
+  return wait_fd_ >= 0 && fi_trywait(fabric_.get(), &queue, 1) == FI_SUCCESS;
+}
+
+void Endpoint::stop() {
+  fid_ep* endpoint = endpoint_.release();
+  if (fi_close(&endpoint->fid) == -FI_EBUSY) endpoint_.reset(endpoint);
+}
+
+}  // namespace nabe::net::fabric

@@ -1,0 +1,40 @@
+// Ownership of libfabric's objects, and its error codes as exceptions.
+// An object is closed when its handle dies, so handles are declared parents first.
+#pragma once
+
+#include <rdma/fabric.h>
+#include <rdma/fi_errno.h>
+
+#include <memory>
+#include <stdexcept>
+#include <string>
+
+namespace nabe::net::fabric {
+
+struct Close {
+  void operator()(fi_info* info) const { fi_freeinfo(info); }
+  template <class Object>
+  void operator()(Object* object) const {
+    fi_close(&object->fid);
+  }
+};
+
+template <class Object>
+using Handle = std::unique_ptr<Object, Close>;
+
+// `result` is a call's negative return value.
+inline std::string reason(ssize_t result) { return fi_strerror(static_cast<int>(-result)); }
+
+inline void check(ssize_t result, const char* call) {
+  if (result < 0) throw std::runtime_error(std::string(call) + ": " + reason(result));
+}
+
+// `open` is given the place for the new object.
+template <class Object, class Open>
+Handle<Object> opened(const char* call, Open open) {
+  Object* object = nullptr;
+  check(open(&object), call);
+  return Handle<Object>(object);
+}
+
+}  // namespace nabe::net::fabric

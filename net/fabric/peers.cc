@@ -1,0 +1,67 @@
+#include "net/fabric/peers.h"
+
+#include <cstring>
+
+#include "net/fabric/descriptors.h"
+#include "net/fabric/providers.h"
+
+namespace nabe::net::fabric {
+
+Peers::Peers(Endpoint& endpoint, uint32_t most)
+    : endpoint_(endpoint),
+      most_(most),
+      over_tcp_(runs_over_tcp(endpoint.info())),
+      own_(endpoint.ip_of(endpoint.address().data())) {
+  peers_.reserve(most);
+}
+
+uint32_t Peers::add(const void* address) {
+  if (peers_.size() == most_) {
+    throw std::length_error("the network was opened for " + std::to_string(most_) + " peers");
+  }
+  if (endpoint_.ip_of(address).family() != own_.family()) {
+    throw std::runtime_error("a peer's address is not of the same family as " + own_.text() +
+                             "; choose the interface with FI_TCP_IFACE");
+  }
+  fi_addr_t inserted = FI_ADDR_NOTAVAIL;
+  const int result = fi_av_insert(endpoint_.addresses(), address, 1, &inserted, 0, nullptr);
+  if (result != 1) {
+    throw std::runtime_error("fi_av_insert of " + endpoint_.text_of(address) + ": " +
+                             reason(result < 0 ? result : -FI_EADDRNOTAVAIL));
+  }
+  peers_.push_back({inserted});
+  return peers_.size() - 1;
+}
+
+bool Peers::note(uint32_t peer, ssize_t result) {
+  Peer& state = peers_[peer];
+  state.flowing = result == 0;
+  if (state.flowing) {
+    stalled_.erase(peer);
+    if (over_tcp_ && !state.connected) close_connections_on_exec(own_, ip_of(peer));
+    state.connected = true;
+    return true;
+  }
+  if (result != -FI_EAGAIN) throw std::runtime_error(failure(peer, reason(result)));
+  if (!over_tcp_) return false;
+  auto stall = stalled_.find(peer);
+  if (stall == stalled_.end()) stall = stalled_.try_emplace(peer, ip_of(peer)).first;
+  if (const int error = stall->second.verdict()) {
+    throw std::runtime_error(failure(peer, std::strerror(error)));
+  }
+  return false;
+}
+
+std::string Peers::failure(uint32_t peer, const std::string& why) const {
+  return "cannot reach " + endpoint_.text_of(address_of(peer).bytes) + " through the provider " +
+         endpoint_.info().fabric_attr->prov_name + ": " + why;
+}
+
+Peers::Address Peers::address_of(uint32_t peer) const {
+  Address address{};
+  size_t size = sizeof address.bytes;
+  fi_av_lookup(endpoint_.addresses(), peers_[peer].address, address.bytes, &size);
+  return address;
+}
+
+}  // namespace nabe::net::fabric

@@ -1,0 +1,108 @@
+// The network table, over libfabric: converts arguments, and exceptions to statuses.
+#include <nabe/plugin.h>
+
+#include "net/boundary.h"
+#include "net/fabric/descriptors.h"
+#include "net/fabric/network.h"
+#include "net/fabric/providers.h"
+
+struct nabe_net : nabe::net::fabric::Network {
+  using Network::Network;
+};
+
+namespace nabe::net::fabric {
+namespace {
+
+// Held around whatever may start a provider.
+struct Quarantine {
+  SavedProcessState state;
+  NewDescriptors descriptors;
+};
+
+nabe_plugin_status survey(int loopback_only, nabe_net_surveyor report, void* owner,
+                          nabe_plugin_error* error) {
+  return status_of(error, [&] {
+    Force::from_environment();  // A misspelling is refused once, not once for each provider.
+    const std::vector<Provider> providers = [&] {
+      Quarantine quarantine;
+      return rank_providers(loopback_only, quarantine.state);
+    }();
+    for (const Provider& provider : providers) {
+      report(owner, provider.name.c_str(), provider.info ? nullptr : provider.passed_over.c_str());
+    }
+  });
+}
+
+nabe_plugin_status open(const nabe_net_options* options, nabe_net** net, nabe_net_info* info,
+                        nabe_plugin_error* error) {
+  return status_of(error, [&] {
+    const Force force = Force::from_environment();
+    Quarantine quarantine;
+    // rxm sizes its queues by this.
+    quarantine.state.suggest("FI_UNIVERSE_SIZE",
+                             std::to_string(std::max(options->peers, 256U)).c_str());
+    try {
+      auto network = std::make_unique<nabe_net>(
+          choose_provider(options->provider, options->loopback_only, quarantine.state), force,
+          *options);
+      *info = network->describe();
+      *net = network.release();
+    } catch (const std::runtime_error& failure) {
+      const std::string which =
+          options->provider ? std::string("the provider ") + options->provider : "a provider";
+      throw std::runtime_error("cannot open " + which + ": " + failure.what());
+    }
+  });
+}
+
+void close(nabe_net* net) { delete net; }
+
+nabe_plugin_status add_peer(nabe_net* net, const void* address, uint64_t* peer,
+                            nabe_plugin_error* error) {
+  return status_of(error, [&] { *peer = net->peers().add(address); });
+}
+
+nabe_plugin_status send(nabe_net* net, uint64_t peer, const void* packet, size_t size,
+                        nabe_plugin_error* error) {
+  return status_of(error, [&] { return net->send(net->peers().checked(peer), packet, size); });
+}
+
+nabe_plugin_status expose(nabe_net* net, void* base, size_t size, int writable,
+                          nabe_net_window** window, nabe_net_key* key, nabe_plugin_error* error) {
+  return status_of(error, [&] { *window = net->windows().expose(base, size, writable, *key); });
+}
+
+void withdraw(nabe_net* net, nabe_net_window* window) { net->windows().withdraw(window); }
+
+template <Direction direction, class Memory>
+nabe_plugin_status transfer(nabe_net* net, uint64_t peer, nabe_net_key key, uint64_t offset,
+                            Memory* local, size_t size, void* cookie, nabe_plugin_error* error) {
+  return status_of(error, [&] {
+    return net->transfers().start(
+        {direction, net->peers().checked(peer), key.key, key.origin + offset,
+         static_cast<std::byte*>(const_cast<void*>(local)), size, cookie});
+  });
+}
+
+unsigned poll(nabe_net* net) { return net->poll(); }
+
+int may_sleep(nabe_net* net) { return net->may_sleep(); }
+
+}  // namespace
+
+extern "C" NABE_PLUGIN_EXPORT const nabe_net_plugin nabe_net_table = {
+    .version = NABE_PLUGIN_VERSION,
+    .survey = survey,
+    .open = open,
+    .close = close,
+    .add_peer = add_peer,
+    .send = send,
+    .expose = expose,
+    .withdraw = withdraw,
+    .write = transfer<Direction::kWrite, const void>,
+    .read = transfer<Direction::kRead, void>,
+    .poll = poll,
+    .may_sleep = may_sleep,
+};
+
+}  // namespace nabe::net::fabric
