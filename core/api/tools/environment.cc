@@ -54,10 +54,11 @@ auto setting(const char* call, const char* name, const char* expected, Parse par
 }
 
 // Exact, unlike format_bytes(), so that parsing gives the value back.
-std::string format_size(int64_t bytes) {
-  std::string rounded = nabe::format_bytes(bytes);
-  if (parse_integer(rounded.c_str(), 1) == bytes) return rounded;
-  return std::to_string(bytes) + " bytes";
+std::string format_number(int64_t value, bool is_size) {
+  if (!is_size) return std::to_string(value);
+  std::string rounded = nabe::format_bytes(value);
+  if (parse_integer(rounded.c_str(), 1) == value) return rounded;
+  return std::to_string(value) + " bytes";
 }
 
 bool first_report_of(const char* name) {
@@ -81,8 +82,7 @@ char* gasnett_format_number(int64_t value, char* buffer, size_t capacity, int is
     if (!buffer) nabe::fail(__func__, "out of memory");
   }
   nabe::guarded(__func__, [&] {
-    const std::string text = is_size ? format_size(value) : std::to_string(value);
-    std::snprintf(buffer, capacity, "%s", text.c_str());
+    std::snprintf(buffer, capacity, "%s", format_number(value, is_size).c_str());
   });
   return buffer;
 }
@@ -134,9 +134,9 @@ void gasnett_envstr_display(const char* name, const char* value, int is_default)
 }
 
 void gasnett_envint_display(const char* name, int64_t value, int is_default, int is_size) {
-  NumberText text;
-  gasnett_format_number(value, text.data(), text.size(), is_size);
-  gasnett_envstr_display(name, text.data(), is_default);
+  nabe::guarded(__func__, [&] {
+    gasnett_envstr_display(name, format_number(value, is_size).c_str(), is_default);
+  });
 }
 
 void gasnett_envdbl_display(const char* name, double value, int is_default) {

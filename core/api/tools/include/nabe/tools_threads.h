@@ -58,6 +58,7 @@ GASNETT_END_EXTERNC
 
 // A key is a thread-local pointer that starts as null, so it needs no initialisation.
 #define NABE_THREADKEY(key) nabe_threadkey_##key
+// NOLINTNEXTLINE(bugprone-macro-parentheses): a declaration.
 #define GASNETT_THREADKEY_DEFINE(key) __thread void* NABE_THREADKEY(key)
 #define GASNETT_THREADKEY_DECLARE(key) extern GASNETT_THREADKEY_DEFINE(key)
 #define gasnett_threadkey_get(key) ((void*)NABE_THREADKEY(key))
