@@ -1,5 +1,6 @@
 # The plugin tables and their loader. Knows nothing of GASNet, of core or of pshm.
-load("//tools/bazel:rules.bzl", "nabe_library")
+load("//tools/bazel:rules.bzl", "nabe_binary", "nabe_library", "nabe_unit_test")
+load(":plugin.bzl", "nabe_plugin")
 
 PLUGINS = ["//net:__subpackages__"]
 
@@ -44,4 +45,39 @@ nabe_library(
         ":plugin_header",
         ":process_state",
     ],
+)
+
+nabe_plugin(
+    name = "libnabe-fake.so",
+    testonly = True,
+    srcs = ["fake_plugin.cc"],
+)
+
+nabe_plugin(
+    name = "libnabe-future.so",
+    testonly = True,
+    srcs = ["fake_plugin.cc"],
+    copts = ["-DFAKE_VERSION=99"],
+)
+
+# The library has a DT_RPATH, and the test a DT_RUNPATH.
+nabe_binary(
+    name = "libfake.so",
+    testonly = True,
+    srcs = ["fake_library.cc"],
+    linkopts = ["-Wl,--disable-new-dtags,-rpath,$$ORIGIN/of-library"],
+    linkshared = True,
+    deps = [":loader"],
+)
+
+nabe_unit_test(
+    name = "loader_test",
+    data = [
+        ":libfake.so",
+        ":libnabe-fake.so",
+        ":libnabe-future.so",
+        "//net/pmix:libnabe-pmix.so",
+    ],
+    linkopts = ["-Wl,--enable-new-dtags,-rpath,$${ORIGIN}/of-program"],
+    deps = [":loader"],
 )

@@ -1,5 +1,6 @@
 # The network plugin over libfabric.
 load("//net:plugin.bzl", "nabe_plugin")
+load("//tools/bazel:rules.bzl", "nabe_unit_test")
 
 nabe_plugin(
     name = "libnabe-fabric.so",
@@ -16,4 +17,12 @@ nabe_plugin(
         "//net:boundary",
         "//net:process_state",
     ],
+)
+
+# Drives the built plugin through its table, on loopback, over every provider that it would use.
+nabe_unit_test(
+    name = "fabric_test",
+    srcs = glob(["*test*"]),
+    data = [":libnabe-fabric.so"],
+    deps = ["//net:loader"],
 )

@@ -7,8 +7,16 @@
 #include <cerrno>
 
 #include "net/fabric/operations.h"
+#include "net/fabric/providers.h"
 
 namespace nabe::net::fabric {
+namespace {
+
+// FI_MR_BASIC, a name that newer headers warn about: virtual addresses and provider keys. It is
+// the only way to ask for them that rxm passes on to the provider under it.
+constexpr int kBasicRegistration = 1;
+
+}  // namespace
 
 Endpoint::Endpoint(Handle<fi_info> info, const Force& force, uint32_t peers)
     : info_(std::move(info)),
@@ -18,10 +26,14 @@ Endpoint::Endpoint(Handle<fi_info> info, const Force& force, uint32_t peers)
   if (max_message_ < kSmallestMessage) {
     throw std::runtime_error("its messages hold only " + std::to_string(max_message_) + " bytes");
   }
-  // The software providers honour these modes when a domain is opened with them.
-  if (force.mr_local) info_->domain_attr->mr_mode |= FI_MR_LOCAL;
-  if (force.virt_addr) info_->domain_attr->mr_mode |= FI_MR_VIRT_ADDR | FI_MR_PROV_KEY;
-  mr_mode_ = info_->domain_attr->mr_mode | (force.mr_endpoint ? FI_MR_ENDPOINT : 0);
+  // The provider is not told of a forced FI_MR_LOCAL: without virtual addresses, rxm would then
+  // send large packets from the start of their registration instead of from their buffer.
+  int& mode = info_->domain_attr->mr_mode;
+  mr_mode_ = mode | (force.mr_local ? FI_MR_LOCAL : 0) | (force.mr_endpoint ? FI_MR_ENDPOINT : 0);
+  if (force.virt_addr && !uses_virtual_addresses()) {
+    mr_mode_ |= FI_MR_VIRT_ADDR | FI_MR_PROV_KEY;
+    mode = kBasicRegistration;
+  }
   // Each operation names its own completion level; as a default, this would slow packets too.
   info_->tx_attr->op_flags &= ~FI_DELIVERY_COMPLETE;
 
@@ -52,6 +64,13 @@ void Endpoint::open_completions() {
     return fi_cq_open(domain_.get(), &attributes, out, nullptr);
   };
   attributes.wait_obj = FI_WAIT_FD;
+  if (!force_.no_wait_fd && trywait_leaves_signal(*info_)) {
+    fi_wait_attr wait{FI_WAIT_FD, 0};
+    wait_set_ = opened<fid_wait>("fi_wait_open",
+                                 [&](auto out) { return fi_wait_open(fabric_.get(), &wait, out); });
+    attributes.wait_obj = FI_WAIT_SET;
+    attributes.wait_set = wait_set_.get();
+  }
   if (fid_cq* queue = nullptr; !force_.no_wait_fd && open(&queue) == 0) {
     completions_.reset(queue);
     if (fi_control(&queue->fid, FI_GETWAIT, &wait_fd_) != 0) wait_fd_ = -1;
@@ -112,7 +131,8 @@ bool Endpoint::forced_refusal() {
 
 bool Endpoint::prepare_to_wait() {
   fid* queue = &completions_->fid;
-  return wait_fd_ >= 0 && fi_trywait(fabric_.get(), &queue, 1) == FI_SUCCESS;
+  if (wait_fd_ < 0 || fi_trywait(fabric_.get(), &queue, 1) != FI_SUCCESS) return false;
+  return !wait_set_ || fi_wait(wait_set_.get(), 0) == -FI_ETIMEDOUT;
 }
 
 void Endpoint::stop() {

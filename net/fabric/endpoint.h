@@ -64,6 +64,7 @@ class Endpoint {
   size_t max_inject_;
   Handle<fid_fabric> fabric_;
   Handle<fid_domain> domain_;
+  Handle<fid_wait> wait_set_;  // only where fi_trywait is not enough
   Handle<fid_cq> completions_;
   Handle<fid_av> addresses_;
   Handle<fid_ep> endpoint_;

@@ -182,4 +182,8 @@ Handle<fi_info> choose_provider(const char* name, bool loopback_only, SavedProce
 
 bool runs_over_tcp(const fi_info& info) { return is_tcp(info.fabric_attr->prov_name); }
 
+bool trywait_leaves_signal(const fi_info& info) {
+  return tier_of(info.fabric_attr->prov_name) == Tier::kNativeTcp && FI_MAJOR(fi_version()) < 2;
+}
+
 }  // namespace nabe::net::fabric

@@ -26,4 +26,8 @@ Handle<fi_info> choose_provider(const char* name, bool loopback_only, SavedProce
 // Whether its endpoints are listening TCP sockets.
 bool runs_over_tcp(const fi_info& info);
 
+// Whether its fi_trywait may agree without looking at the queue, and leave the descriptor readable
+// for good after the first completion. Waiting on a wait set for no time does both jobs.
+bool trywait_leaves_signal(const fi_info& info);
+
 }  // namespace nabe::net::fabric

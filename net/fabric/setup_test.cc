@@ -1,0 +1,188 @@
+// Choosing a provider, opening it, and what is reported when a peer or a key is bad.
+#include <fcntl.h>
+#include <malloc.h>
+
+#include <csignal>
+#include <set>
+
+#include "net/fabric/test_support.h"
+
+namespace nabe::net::fabric {
+namespace {
+
+using testing::AllOf;
+using testing::AnyOf;
+using testing::Contains;
+using testing::Each;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Not;
+using testing::ThrowsMessage;
+
+std::string fastest() { return Survey().usable.at(0); }
+
+TEST(Providers, NativeTcpLeadsAndSlowOnesArePassedOverWithAReason) {
+  if (std::getenv("FI_PROVIDER")) GTEST_SKIP() << "FI_PROVIDER overrides the ranking";
+  const Survey survey;
+  EXPECT_THAT(survey.usable.at(0), AnyOf("net", "tcp"));
+  EXPECT_THAT(survey.usable, Contains("tcp;ofi_rxm").Times(1));
+  EXPECT_THAT(survey.usable, Each(Not(AnyOf("shm", "sockets", HasSubstr("rxd")))));
+  EXPECT_THAT(survey.passed_over, Contains(testing::Pair("sockets", HasSubstr("FI_PROVIDER"))));
+  EXPECT_THAT([] { Node node("sockets"); },
+              ThrowsMessage<std::runtime_error>(HasSubstr("provider sockets: it is used only")));
+}
+
+TEST(Providers, AnUnknownInterfaceIsRefusedUnlessTheJobIsOnOneHost) {
+  const Setting interface("FI_TCP_IFACE", "nosuch0");
+  EXPECT_THAT(Survey(false).passed_over,
+              Contains(testing::Pair("tcp;ofi_rxm", HasSubstr("FI_TCP_IFACE names 'nosuch0'"))));
+  EXPECT_STREQ(Node(fastest()).info.ip, "127.0.0.1");
+  EXPECT_STREQ(std::getenv("FI_TCP_IFACE"), "nosuch0");
+}
+
+TEST(Force, ABadWordIsRefusedByName) {
+  for (const std::string word : {"mr_lokal", "max_msg=12", "max_msg=1000k", "max_msg="}) {
+    const Setting force("NABE_FABRIC_FORCE", "eagain," + word);
+    const Survey survey;
+    EXPECT_EQ(survey.status, NABE_PLUGIN_FAILED);
+    EXPECT_THAT(survey.error.text, HasSubstr("'" + word + "'"));
+  }
+}
+
+std::set<int> inheritable() {
+  std::set<int> descriptors;
+  for (int descriptor = 0; descriptor < 1024; ++descriptor) {
+    if (fcntl(descriptor, F_GETFD) == 0) descriptors.insert(descriptor);
+  }
+  return descriptors;
+}
+
+TEST(Opening, LeavesNoHandlerVariableOrInheritableDescriptor) {
+  const sighandler_t interrupt = std::signal(SIGINT, SIG_DFL);
+  const std::set<int> before = inheritable();
+  Pair pair(fastest());
+  pair.connect();
+  pair.b->require(pair.answer([&] { return pair.b->send(pair.to_a, "hello"); }));
+  EXPECT_EQ(inheritable(), before);
+  EXPECT_EQ(std::signal(SIGINT, interrupt), SIG_DFL);
+  EXPECT_EQ(std::getenv("FI_TCP_TX_SIZE"), nullptr);
+}
+
+TEST(Opening, APeerCostsUnderOneKiBUntilItIsUsed) {
+  const std::string provider = fastest();
+  const auto heap_with = [&](uint32_t peers) {
+    const auto heap = [] { return static_cast<long>(mallinfo2().uordblks + mallinfo2().hblkhd); };
+    const long before = heap();
+    const nabe_net_options options{provider.c_str(), peers, 1, kWantedPacket, {}};
+    nabe_net* net = nullptr;
+    nabe_net_info info{};
+    nabe_plugin_error error{};
+    EXPECT_EQ(plugin().open(&options, &net, &info, &error), NABE_PLUGIN_OK) << error.text;
+    for (uint32_t port = 1; port <= peers; ++port) {
+      info.address[2] = port >> 8;  // sin_port; nothing is sent there
+      info.address[3] = port;
+      uint64_t peer = 0;
+      EXPECT_EQ(plugin().add_peer(net, info.address, &peer, &error), NABE_PLUGIN_OK);
+    }
+    const long used = heap() - before;
+    plugin().close(net);
+    return used;
+  };
+  EXPECT_LT((heap_with(8192) - heap_with(1)) / 8192, 1024);
+}
+
+TEST(Opening, KeysAreRandom) {
+  std::string memory(8, 0);
+  Node first(fastest()), second(fastest());
+  EXPECT_NE(first.expose(memory).key, second.expose(memory).key);
+}
+
+TEST(Failure, APeerThatIsGoneIsNamedWithTheReason) {
+  for (const std::string& provider : Survey().usable) {
+    for (const bool was_connected : {false, true}) {
+      SCOPED_TRACE(provider + (was_connected ? ", connected" : ""));
+      Pair pair(provider);
+      if (was_connected) pair.connect();
+      const std::string address = pair.b->info.address_text;
+      pair.b.reset();
+      // Writing to the dead socket more than once would raise SIGPIPE.
+      for (int packet = 0; packet < 3; ++packet) pair.a->send(pair.to_b, "anyone?");
+      pair.until([&] { return pair.a->send(pair.to_b, "anyone?") == NABE_PLUGIN_FAILED; });
+      EXPECT_THAT(pair.a->error.text, AllOf(HasSubstr(address), HasSubstr("refused")));
+    }
+  }
+}
+
+TEST(Failure, AWriteInFlightToAPeerThatGoesFailsOnce) {
+  const Setting force("NABE_FABRIC_FORCE", "max_msg=1000000");
+  for (const std::string& provider : Survey().usable) {
+    SCOPED_TRACE(provider);
+    std::string memory(size_t{64} << 20, 0);  // more than sockets buffer
+    Pair pair(provider);
+    const nabe_net_key key = pair.b->expose(memory);
+    const std::string address = pair.b->info.address_text;
+    pair.connect();
+    pair.write(key, 0, memory.data(), memory.size());
+    plugin().poll(pair.a->net);
+    pair.b.reset();
+    pair.until([&] { return !pair.a->failures.empty(); });
+    for (int more = 0; more < 100; ++more) plugin().poll(pair.a->net);
+    EXPECT_THAT(pair.a->failures,
+                testing::ElementsAre(testing::Pair(pair.to_b, HasSubstr(address))));
+    EXPECT_THAT(pair.a->cookies, IsEmpty());
+  }
+}
+
+TEST(Failure, APeerThatIsOnlyBusyIsWaitedFor) {
+  for (const std::string& provider : Survey().usable) {
+    SCOPED_TRACE(provider);
+    Pair pair(provider);
+    pair.b_polls = false;
+    const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(350);
+    pair.until([&] {
+      return pair.a->send(pair.to_b, "busy?") == NABE_PLUGIN_FAILED ||
+             std::chrono::steady_clock::now() > end;
+    });
+    EXPECT_STREQ(pair.a->error.text, "");
+    pair.b_polls = true;
+    pair.connect();
+    EXPECT_THAT(pair.b->failures, IsEmpty());
+  }
+}
+
+TEST(Failure, AWriteOutsideWhatIsExposedChangesNothing) {
+  enum class Fault { kReadOnly, kWithdrawn, kPastTheEnd };
+  for (const Fault fault : {Fault::kReadOnly, Fault::kWithdrawn, Fault::kPastTheEnd}) {
+    SCOPED_TRACE(static_cast<int>(fault));
+    std::string memory(64, '-');
+    Pair pair(fastest());
+    const nabe_net_key key = pair.b->expose(memory, fault != Fault::kReadOnly);
+    if (fault == Fault::kWithdrawn) plugin().withdraw(pair.b->net, pair.b->window);
+    pair.write(key, fault == Fault::kPastTheEnd ? 60 : 0, "12345678", 8);
+    pair.until([&] { return !pair.a->failures.empty(); });
+    EXPECT_EQ(memory, std::string(64, '-'));
+    EXPECT_THAT(pair.a->cookies, IsEmpty());
+  }
+}
+
+TEST(Failure, AnOversizedPacketFromAnotherJobIsDropped) {
+  Pair pair(fastest());
+  pair.connect();
+  Node stranger(fastest(), 2 * kWantedPacket);
+  const uint64_t victim = stranger.add(*pair.b);
+  stranger.require(pair.answer([&] {
+    plugin().poll(stranger.net);
+    return stranger.send(victim, noise(kWantedPacket + 100));
+  }));
+  const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(50);
+  pair.until([&] {
+    plugin().poll(stranger.net);
+    return std::chrono::steady_clock::now() > end;
+  });
+  EXPECT_EQ(pair.b->packets.size(), 0U);
+  pair.connect();
+  EXPECT_THAT(pair.b->failures, IsEmpty());
+}
+
+}  // namespace
+}  // namespace nabe::net::fabric
