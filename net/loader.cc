@@ -83,11 +83,11 @@ Plugin<Table> load(const std::string& name, const std::vector<std::string>& fold
     if (folder.empty()) continue;
     const std::string path = folder + file;
     const bool present = access(path.c_str(), F_OK) == 0;
-    std::string why = errno == ENOENT ? "missing" : std::strerror(errno);
-    if (present) {
-      if (const void* table = table_in(path, symbol, why)) {
-        return {static_cast<const Table*>(table), path};
-      }
+    std::string why;
+    if (!present) {
+      why = errno == ENOENT ? "missing" : std::strerror(errno);
+    } else if (const void* table = table_in(path, symbol, why)) {
+      return {static_cast<const Table*>(table), path};
     }
     tried.append(tried.empty() ? "" : "; ").append(path).append(": ").append(why);
     if (present) break;

@@ -22,6 +22,7 @@ nabe_plugin(
 # Drives the built plugin through its table, on loopback, over every provider that it would use.
 nabe_unit_test(
     name = "fabric_test",
+    timeout = "moderate",
     srcs = glob(["*test*"]),
     data = [":libnabe-fabric.so"],
     deps = ["//net:loader"],

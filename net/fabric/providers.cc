@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <new>
 #include <string_view>
+#include <tuple>
 
 #include "net/fabric/ip_address.h"
 
@@ -65,12 +67,29 @@ struct Wishes {
     return !providers.starts_with('^') && names(providers, layer);
   }
 
+  // Then looking for hardware, which can take a tenth of a second, is skipped.
+  bool only_tcp() const { return loopback_only && providers.empty(); }
+
+  std::string unasked(const std::string& name) const {
+    const char* layer = shunned_layer(name);
+    if (!layer || asked_for(layer)) return "";
+    return std::string("it is used only when FI_PROVIDER names ") + layer;
+  }
+
+  // Why libfabric offered nothing from a provider that it has.
+  std::string why_absent(const std::string& name) const {
+    const bool excluded = providers.starts_with('^') ? names(providers.substr(1), name)
+                                                     : !providers.empty() && !asked_for(name);
+    if (excluded) return "FI_PROVIDER excludes it";
+    if (std::string why = unasked(name); !why.empty()) return why;
+    if (only_tcp() && !is_tcp(name)) return "a job on one host uses TCP on 127.0.0.1";
+    return "it has no device here for reliable messages, reads and writes";
+  }
+
   // Why this provider, on this interface, will not do; or nothing.
   std::string objection(const fi_info& info) const {
     const std::string name = info.fabric_attr->prov_name;
-    if (const char* layer = shunned_layer(name); layer && !asked_for(layer)) {
-      return std::string("it is used only when FI_PROVIDER names ") + layer;
-    }
+    if (std::string why = unasked(name); !why.empty()) return why;
     if (loopback_only) {
       const IpAddress address = source_of(info);
       const bool fits =
@@ -97,9 +116,10 @@ void tune(SavedProcessState& state) {
   state.suggest("FI_OFI_RXM_CM_PROGRESS_INTERVAL", "1000");
 }
 
-Handle<fi_info> requirements() {
+Handle<fi_info> requirements(const char* provider) {
   Handle<fi_info> hints(fi_allocinfo());
   if (!hints) throw std::bad_alloc();
+  if (provider) hints->fabric_attr->prov_name = strdup(provider);
   hints->caps = FI_MSG | FI_RMA;
   hints->mode = FI_CONTEXT | FI_CONTEXT2;
   hints->ep_attr->type = FI_EP_RDM;
@@ -126,7 +146,9 @@ void consider(const fi_info& info, const Wishes& wishes, std::vector<Provider>& 
   const std::string name = info.fabric_attr->prov_name;
   const std::string objection = wishes.objection(info);
   auto known = std::ranges::find(providers, name, &Provider::name);
-  if (known == providers.end()) known = providers.insert(known, {name, nullptr, objection});
+  if (known == providers.end()) {
+    known = providers.insert(known, {name, providers.size(), nullptr, objection});
+  }
   if (!objection.empty() || (known->info && remoteness(*known->info) <= remoteness(info))) return;
   known->info.reset(fi_dupinfo(&info));
   if (!known->info) throw std::bad_alloc();
@@ -134,19 +156,17 @@ void consider(const fi_info& info, const Wishes& wishes, std::vector<Provider>& 
 }
 
 void add_unfit(const Wishes& wishes, std::vector<Provider>& providers) {
-  const auto add = [&](const std::string& name, const char* why) {
+  const auto add = [&](const std::string& name, const std::string& why) {
     const auto has_it = [&](const Provider& known) { return names(known.name, name); };
-    if (std::ranges::none_of(providers, has_it)) providers.push_back({name, nullptr, why});
+    if (std::ranges::none_of(providers, has_it)) {
+      providers.push_back({name, providers.size(), nullptr, why});
+    }
   };
   const Handle<fi_info> built_in = offers(FI_PROV_ATTR_ONLY, nullptr);
   for (const fi_info* info = built_in.get(); info; info = info->next) {
     const std::string name = info->fabric_attr->prov_name;
     if (name.starts_with("ofi_") || name.starts_with("off_")) continue;  // layers, not providers
-    const bool excluded = wishes.providers.starts_with('^')
-                              ? names(wishes.providers.substr(1), name)
-                              : !wishes.providers.empty() && !wishes.asked_for(name);
-    add(name, excluded ? "FI_PROVIDER excludes it"
-                       : "it has no device here for reliable messages, reads and writes");
+    add(name, wishes.why_absent(name));
   }
   if (providers.empty() && !wishes.providers.empty()) {
     add(wishes.providers, "FI_PROVIDER leaves none of this libfabric's providers");
@@ -159,14 +179,21 @@ std::vector<Provider> rank_providers(bool loopback_only, SavedProcessState& stat
   const Wishes wishes{loopback_only};
   tune(state);
   std::vector<Provider> providers;
-  const Handle<fi_info> fitting = offers(0, requirements().get());
-  for (const fi_info* info = fitting.get(); info; info = info->next) {
-    consider(*info, wishes, providers);
+  const auto ask = [&](const char* name) {
+    const Handle<fi_info> fitting = offers(0, requirements(name).get());
+    for (const fi_info* info = fitting.get(); info; info = info->next) {
+      consider(*info, wishes, providers);
+    }
+  };
+  if (wishes.only_tcp()) {
+    ask("net");
+    ask("tcp");
+  } else {
+    ask(nullptr);
   }
   add_unfit(wishes, providers);
-  // Within a tier libfabric's own order stands.
-  std::ranges::stable_sort(providers, {}, [](const Provider& provider) {
-    return std::pair(!provider.info, tier_of(provider.name));
+  std::ranges::sort(providers, {}, [](const Provider& provider) {
+    return std::tuple(!provider.info, tier_of(provider.name), provider.position);
   });
   return providers;
 }

@@ -12,6 +12,7 @@ namespace nabe::net::fabric {
 
 struct Provider {
   std::string name;
+  size_t position;       // in libfabric's own order, which breaks ties
   Handle<fi_info> info;  // of its best interface; null when passed over
   std::string passed_over;
 };

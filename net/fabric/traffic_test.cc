@@ -56,6 +56,19 @@ TEST_P(Traffic, PacketsOfEverySizeArriveOnceAndWhole) {
   });
 }
 
+TEST_P(Traffic, BothSidesMayConnectAtOnce) {
+  on_each_provider([](Pair& pair) {
+    bool from_a = false, from_b = false;
+    pair.until([&] {
+      from_a = from_a || pair.a->send(pair.to_b, "a") == NABE_PLUGIN_OK;
+      from_b = from_b || pair.b->send(pair.to_a, "b") == NABE_PLUGIN_OK;
+      return !pair.a->packets.empty() && !pair.b->packets.empty();
+    });
+    EXPECT_THAT(pair.a->packets, testing::ElementsAre("b"));
+    EXPECT_THAT(pair.b->packets, testing::ElementsAre("a"));
+  });
+}
+
 TEST_P(Traffic, AWriteIsVisibleWhenItCompletesAndAReadReturnsIt) {
   on_each_provider([](Pair& pair) {
     std::string target(3 * kMiB, 0), expected = target;
