@@ -1,6 +1,6 @@
 // Shared memory for a group's collectives. Members go through the same numbered steps; in a step
 // each may post once, at its own desk, and read any other's post.
-// A post stays untouched until every member has finished its step.
+// A post stays untouched until every member has finished its step, and a staged one a step longer.
 #pragma once
 
 #include <algorithm>
@@ -53,10 +53,11 @@ class Board {
 
   uint32_t size() const { return static_cast<uint32_t>(members_.size()); }
   uint32_t me() const { return me_; }
+  uint64_t step() const { return step_; }
 
   // A member that may still be reading where this step's post of `size` bytes would go, or size().
   uint32_t holdup(size_t size) {
-    const uint64_t lead = size <= Desk::Post::kInline ? Desk::kPosts : Staging::kChunks;
+    const uint64_t lead = size <= Desk::Post::kInline ? Desk::kPosts : Staging::kChunks - 1;
     return step_ < all_finished_ + lead ? this->size() : laggard(step_ - lead + 1);
   }
 
@@ -76,6 +77,11 @@ class Board {
   }
   uint64_t label(uint32_t member) const { return current(members_[member]).label; }
   const std::byte* read(uint32_t member, size_t size) const { return data(members_[member], size); }
+
+  // A member's staging for this step, and for the one before.
+  std::byte* chunk(uint32_t member, uint64_t steps_ago = 0) const {
+    return members_[member].staging->chunks[(step_ - steps_ago) % Staging::kChunks].data();
+  }
 
   // Records what the caller has learnt from posts: that all had reached `steps_ago` steps back.
   void note_all_reached(uint64_t steps_ago = 0) { all_finished_ = step_ - steps_ago; }

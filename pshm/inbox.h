@@ -49,9 +49,9 @@ class Inbox {
       const unsigned number = std::countr_zero(bits);
       auto& [lane, gate] = lanes_[number];
       if (!(lane.ready() || leases.returned(number)) || !gate.try_lock()) continue;
-      const uint32_t sender = lane.owner();
-      announce(sender);
+      announce(lane.owner());
       count += lane.drain(deliver);
+      const uint32_t sender = lane.owner();  // the lane may have changed hands before the drain
       if (leases.returned(number)) [[unlikely]]
         recycle_if_empty(number);
       gate.unlock();
@@ -61,6 +61,11 @@ class Inbox {
     if (ring.ready() && gate.try_lock()) {
       count += ring.drain(deliver);
       gate.unlock();
+      std::atomic<uint32_t>& waiter = mailboxes_.box(mailboxes_.me()).rings[index(channel)].waiter;
+      if (const uint32_t member = waiter.load(std::memory_order_relaxed)) [[unlikely]] {
+        waiter.store(0, std::memory_order_relaxed);
+        mailboxes_.door(member - 1).bell.ring();
+      }
     }
     return count;
   }

@@ -115,7 +115,13 @@ class LaneReader {
   }
 
   uint32_t owner() const { return lane_->owner.load(std::memory_order_relaxed); }
-  bool ready() const { return published(next_.load(std::memory_order_relaxed)); }
+  // Also true when another thread is draining, and the writer has lapped the last cursor it left.
+  bool ready() const {
+    const uint32_t next = next_.load(std::memory_order_relaxed);
+    // Pairs with the release in LaneWriter::commit().
+    return static_cast<int32_t>(lane_->slots[next & mask_].stamp.load(std::memory_order_acquire) -
+                                next) > 0;
+  }
 
   uint32_t depth() const {
     const uint32_t first = next_.load(std::memory_order_relaxed);

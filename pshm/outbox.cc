@@ -24,7 +24,12 @@ std::byte* Outbox::reserve(uint32_t member, Channel channel, size_t size) {
     if (way.attempts == kAttemptsPerLease) lease(member, channel);
   }
   if (!way.lane.lane()) {
-    return rings_[index(channel)].reserve(mailboxes_.box(member).rings[index(channel)], size);
+    Ring& ring = mailboxes_.box(member).rings[index(channel)];
+    std::byte* body = rings_[index(channel)].reserve(ring, size);
+    if (!body && ring.waiter.load(std::memory_order_relaxed) == 0) {
+      ring.waiter.store(mailboxes_.me() + 1, std::memory_order_relaxed);
+    }
+    return body;
   }
   if (std::byte* body = way.lane.reserve(size)) return body;
   way.lane.collect_credit();

@@ -57,13 +57,17 @@ Mapping::Mapping(Mapping&&) noexcept = default;
 Mapping& Mapping::operator=(Mapping&&) noexcept = default;
 Mapping::~Mapping() = default;
 
-Mapping::Mapping(const Descriptor& file, uint64_t offset, size_t size) {
-  try {
-    region_ = std::make_unique<bip::mapped_region>(Mappable{file.get()}, bip::read_write,
-                                                   static_cast<bip::offset_t>(offset), size);
-  } catch (const bip::interprocess_exception& error) {
-    throw_errno("mapping " + std::to_string(size) + " bytes of shared memory (see ulimit -v)",
-                error.get_native_error());
+Mapping::Mapping(const Descriptor& file, uint64_t offset, size_t size, uintptr_t address) {
+  while (!region_) {
+    try {
+      region_ = std::make_unique<bip::mapped_region>(Mappable{file.get()}, bip::read_write,
+                                                     static_cast<bip::offset_t>(offset), size,
+                                                     reinterpret_cast<void*>(address));
+    } catch (const bip::interprocess_exception& error) {
+      if (std::exchange(address, 0) != 0) continue;
+      throw_errno("mapping " + std::to_string(size) + " bytes of shared memory (see ulimit -v)",
+                  error.get_native_error());
+    }
   }
   data_ = static_cast<std::byte*>(region_->get_address());
   // A core dump would otherwise back every untouched page.
@@ -107,17 +111,19 @@ uint64_t Region::allocate(size_t size) {
   return offset;
 }
 
-Mapping Region::map_named(uint32_t name, size_t size) {
+uint64_t Region::named(uint32_t name, size_t size) {
   std::atomic<uint64_t>& entry = directory_.as<Directory>()->offsets.at(name);
   uint64_t offset = entry.load();
   if (offset == 0) {
     const uint64_t mine = allocate(size);
     if (entry.compare_exchange_strong(offset, mine)) offset = mine;
   }
-  return map(offset, size);
+  return offset;
 }
 
-Mapping Region::map(uint64_t offset, size_t size) const { return {file(), offset, size}; }
+Mapping Region::map(uint64_t offset, size_t size, uintptr_t address) const {
+  return {file(), offset, size, address};
+}
 
 void Region::discard(uint64_t offset, size_t size) const {
   fallocate(file().get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, static_cast<off_t>(offset),

@@ -42,7 +42,8 @@ class Descriptor {
 class Mapping {
  public:
   Mapping();
-  Mapping(const Descriptor& file, uint64_t offset, size_t size);
+  // At `address` if that is free, and otherwise anywhere.
+  Mapping(const Descriptor& file, uint64_t offset, size_t size, uintptr_t address = 0);
   Mapping(Mapping&&) noexcept;
   Mapping& operator=(Mapping&&) noexcept;
   ~Mapping();
@@ -71,9 +72,10 @@ class Region {
 
   // A new extent's offset.
   uint64_t allocate(size_t size);
-  // Maps the extent called `name`; whoever asks first allocates it. All ask for the same size.
-  Mapping map_named(uint32_t name, size_t size);
-  Mapping map(uint64_t offset, size_t size) const;
+  // The offset of the extent called `name`; whoever asks first allocates it, and all give one size.
+  uint64_t named(uint32_t name, size_t size);
+  Mapping map_named(uint32_t name, size_t size) { return map(named(name, size), size); }
+  Mapping map(uint64_t offset, size_t size, uintptr_t address = 0) const;
   // Returns an extent's pages to the system.
   void discard(uint64_t offset, size_t size) const;
 

@@ -23,6 +23,8 @@ struct Ring {
   alignas(kApart) std::atomic<uint64_t> hint;  // some position that has been published
   alignas(kApart) std::array<std::atomic<uint64_t>, 256> entries;
   Cells cells;
+  // One of the writers that found no cell, plus one. The others look again after a time-out.
+  alignas(kApart) std::atomic<uint32_t> waiter;
 };
 static_assert(Ring::mask(Capacity{}) < std::tuple_size_v<decltype(Ring::entries)>);
 
@@ -77,8 +79,8 @@ class RingReader {
   }
 
   bool ready() const {
-    return head_.load(std::memory_order_relaxed)->load(std::memory_order_relaxed) >=
-           least_.load(std::memory_order_relaxed);
+    const uint64_t least = least_.load(std::memory_order_acquire);  // pairs with move_to()
+    return head_.load(std::memory_order_relaxed)->load(std::memory_order_relaxed) >= least;
   }
 
   uint32_t depth() const {
@@ -121,7 +123,7 @@ class RingReader {
   }
   void move_to(uint64_t position) {
     head_.store(&ring_->entries[position & mask_], std::memory_order_relaxed);
-    least_.store(position << Ring::kCellBits, std::memory_order_relaxed);
+    least_.store(position << Ring::kCellBits, std::memory_order_release);
   }
 
   Ring* ring_ = nullptr;
