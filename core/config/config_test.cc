@@ -73,7 +73,7 @@ TEST(Machine, TheTightestCgroupLimitCountsInBothVersions) {
   write("/sys/fs/cgroup/a/cpu.max", "50000 100000\n");
   EXPECT_EQ(memory_limit(root).bytes, 1048576U);
   EXPECT_THAT(memory_limit(root).source, HasSubstr("/a/memory.max"));
-  EXPECT_EQ(usable_cpus(root), 1U);
+  EXPECT_EQ(cpu_quota(root), 1U);
 
   write("/proc/self/cgroup", "4:memory:/c\n");
   write("/sys/fs/cgroup/memory/c/memory.limit_in_bytes", "4096\n");

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <climits>
 #include <fstream>
 #include <sstream>
@@ -56,10 +57,14 @@ MemoryLimit memory_limit(const std::string& root) {
   return limit;
 }
 
-unsigned usable_cpus(const std::string& root) {
-  std::array<cpu_set_t, 8> allowed = {};
-  sched_getaffinity(0, sizeof allowed, allowed.data());
-  int64_t cpus = CPU_COUNT_S(sizeof allowed, allowed.data());
+CpuSet allowed_cpus() {
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return CpuSet().set();  // too many
+  return std::bit_cast<CpuSet>(allowed);
+}
+
+unsigned cpu_quota(const std::string& root) {
+  int64_t cpus = UINT_MAX;
   for (const std::string& folder : cgroup_folders(root, "cpu")) {
     std::istringstream numbers(read_file(folder + "cpu.max") +
                                read_file(folder + "cpu.cfs_quota_us") +
@@ -70,7 +75,7 @@ unsigned usable_cpus(const std::string& root) {
       cpus = std::min(cpus, (quota + period - 1) / period);
     }
   }
-  return static_cast<unsigned>(std::max<int64_t>(cpus, 1));
+  return static_cast<unsigned>(cpus);
 }
 
 uint64_t out_of_memory_kills() {

@@ -1,6 +1,7 @@
 // What this process may use of its machine, once cgroups and affinity have had their say.
 #pragma once
 
+#include <bitset>
 #include <cstdint>
 #include <string>
 
@@ -14,7 +15,11 @@ struct MemoryLimit {
 uint64_t physical_memory();
 // `root` stands in for "/" in tests.
 MemoryLimit memory_limit(const std::string& root = "");
-unsigned usable_cpus(const std::string& root = "");
+// The CPUs' worth of time that the cgroup allows; UINT_MAX where it sets no quota.
+unsigned cpu_quota(const std::string& root = "");
+// The CPUs that this thread may run on.
+using CpuSet = std::bitset<1024>;
+CpuSet allowed_cpus();
 // Processes that the kernel has killed for lack of memory since it started.
 uint64_t out_of_memory_kills();
 std::string host_name();

@@ -36,3 +36,31 @@ nabe_library(
     visibility = ["//:above_pshm"],
     deps = [":fail"],
 )
+
+nabe_library(
+    name = "job",
+    srcs = [
+        "job.cc",
+        "lifeline.cc",
+        "lifetime.cc",
+        "rendezvous.cc",
+        "steward.cc",
+        "threads.cc",
+    ],
+    hdrs = [
+        "extents.h",
+        "job.h",
+        "layout.h",
+        "lifeline.h",
+        "lifetime.h",
+        "rendezvous.h",
+        "steward.h",
+        "threads.h",
+    ],
+    visibility = ["//:above_pshm"],
+    deps = [
+        ":supervisor",
+        "//net:loader",
+        "//net:plugin_header",
+    ],
+)

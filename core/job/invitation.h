@@ -9,6 +9,9 @@
 
 namespace nabe {
 
+// Stands in for the roster's plugin folder when `nabe run` hands over to another launcher.
+inline constexpr const char* kLauncherPlugins = "NABE_LAUNCHER_PLUGINS";
+
 struct Invitation {
   Rank rank;
   pshm::Descriptor roster;

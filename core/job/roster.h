@@ -78,7 +78,6 @@ class Roster {
     uint32_t members;
     uint32_t job_size;
     uint32_t neighborhood_size;
-    uint32_t cpus;  // that the launcher could use, before any binding
     int32_t overseer;
     bool supervised;
     Secret secret;

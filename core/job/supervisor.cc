@@ -34,7 +34,6 @@ Roster::Facts facts_for(const LaunchPlan& plan) {
   facts.neighborhood_size =
       std::min(plan.settings.neighborhood_size ? plan.settings.neighborhood_size : kNoRank,
                plan.settings.ranks);
-  facts.cpus = usable_cpus();
   facts.supervised = true;
   facts.secret = random_secret();
   facts.plugin_folder = FixedText<1024>(plan.plugin_folder);

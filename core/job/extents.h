@@ -1,0 +1,12 @@
+// The names of the extents that every rank maps from its neighborhood's region.
+#pragma once
+
+#include "core/config/limits.h"
+#include "pshm/region.h"
+
+namespace nabe {
+
+enum ExtentName : uint32_t { kMailboxExtent, kSegmentExtent, kFirstDeskExtent };
+static_assert(kFirstDeskExtent + kMaxTeams <= pshm::Region::kNames);
+
+}  // namespace nabe

@@ -1,0 +1,179 @@
+#include "core/job/job.h"
+
+#include <unistd.h>
+
+#include <filesystem>
+#include <sstream>
+#include <thread>
+
+#include "core/config/machine.h"
+#include "core/job/fail.h"
+#include "core/job/steward.h"
+#include "core/job/supervisor.h"
+#include "core/job/threads.h"
+#include "net/loader.h"
+
+namespace nabe {
+namespace {
+
+// How launchers say how many tasks they started. Slurm sets the step's count only under srun.
+constexpr std::array kTaskCounts = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"};
+
+std::string variable(const char* name) {
+  const char* text = std::getenv(name);
+  return text ? text : "";
+}
+
+std::vector<std::string> split(const std::string& text, char separator) {
+  std::vector<std::string> parts;
+  std::istringstream stream(text);
+  for (std::string part; getline(stream, part, separator);) parts.push_back(part);
+  return parts;
+}
+
+Layout one_host(Rank me, Rank ranks, uint32_t neighborhood_size) {
+  std::vector<Rank> first_of(ranks);
+  const Partition hosts(first_of, me);
+  for (Rank rank = 0; rank < ranks; ++rank) first_of[rank] = rank - rank % neighborhood_size;
+  return {hosts, Partition(first_of, me)};
+}
+
+Placement accept(Invitation& invitation) {
+  Roster roster(std::move(invitation.roster));
+  if (roster.records()[invitation.rank].phase != Phase::kStarting) {
+    throw std::runtime_error(format_text(
+        "another program has already run as rank %u; start each with its own `nabe run`",
+        invitation.rank));
+  }
+  return {one_host(invitation.rank, roster.facts().members, roster.facts().neighborhood_size),
+          std::move(roster), std::move(invitation.region)};
+}
+
+Placement alone() {
+  Roster::Facts facts = {};
+  facts.members = facts.job_size = facts.neighborhood_size = 1;
+  facts.program = FixedText<256>(program_invocation_name);
+  return {one_host(0, 1, 1), Roster(facts), pshm::Region::create()};
+}
+
+// Turns this process into the supervisor. Returns only in the ranks.
+Invitation launch(const Settings& settings) {
+  LaunchPlan plan;
+  plan.settings = settings;
+  if (count_threads() > 1) {
+    // A fork would leave the program's other threads behind, so each rank starts afresh.
+    plan.program = std::filesystem::read_symlink("/proc/self/exe");
+    plan.arguments = split(read_file("/proc/self/cmdline"), '\0');
+  }
+  Supervisor supervisor(std::move(plan));
+  if (std::optional<Invitation> invitation = supervisor.start()) return std::move(*invitation);
+  _exit(supervisor.run());
+}
+
+// The PMIx plugin, if another launcher started this process as one of several.
+const nabe_launcher_plugin* join_launcher(const Settings& settings, Rank& rank, Rank& size) {
+  std::string several;
+  bool single = false;
+  for (const char* name : kTaskCounts) {
+    const std::optional<uint64_t> count = parse_count(variable(name));
+    if (!count || single || !several.empty()) continue;
+    single = *count == 1;
+    if (!single) several = std::string(name) + "=" + variable(name);
+  }
+  const bool has_pmix = !variable("PMIX_RANK").empty();
+  if (single || (several.empty() && !has_pmix)) return nullptr;
+
+  nabe_plugin_error error = {"the launcher offers no PMIx; use mpirun, prterun or srun --mpi=pmix"};
+  if (has_pmix) {
+    const std::vector<std::string> folders = plugin_folders(settings);
+    const nabe_launcher_plugin* plugin = net::load_launcher("pmix", folders).table;
+    if (with_signals_blocked([&] { return plugin->join(&rank, &size, &error); }) ==
+        NABE_PLUGIN_OK) {
+      return plugin;
+    }
+  }
+  throw std::runtime_error(
+      format_text("started as one of several tasks (%s), but cannot join them: %s",
+                  several.empty() ? "PMIX_RANK is set" : several.c_str(), error.text));
+}
+
+void exchange_through(const nabe_launcher_plugin& launcher, std::span<const std::byte> mine,
+                      std::byte* all) {
+  nabe_plugin_error error = {};
+  if (launcher.exchange(mine.data(), mine.size(), all, &error) != NABE_PLUGIN_OK) {
+    throw std::runtime_error(error.text);
+  }
+}
+
+// A foreign launcher kills the other ranks as soon as one ends, so give them time to flush.
+void wait_for_the_others(int /*status*/) { std::this_thread::sleep_for(kUrgentGrace); }
+
+}  // namespace
+
+std::vector<std::string> plugin_folders(const Settings& settings, const std::string& launchers) {
+  if (!settings.plugin_path.empty()) return split(settings.plugin_path, ':');
+  std::vector<std::string> folders = net::own_folders();
+  for (const std::string& hint : {launchers, variable(kLauncherPlugins)}) {
+    if (!hint.empty()) folders.push_back(hint);
+  }
+  return folders;
+}
+
+Job& Job::join(uint32_t ranks) {
+  std::optional<Invitation> invitation = Invitation::from_environment();
+  if (!invitation) {
+    Settings settings = read_settings();
+    Rank rank = 0;
+    Rank size = 1;
+    if (const nabe_launcher_plugin* launcher = join_launcher(settings, rank, size)) {
+      const Exchange exchange = std::bind_front(exchange_through, std::cref(*launcher));
+      return *new Job(rank, rendezvous(exchange, rank, size, settings.neighborhood_size), launcher);
+    }
+    if (ranks != 0) settings.ranks = ranks;
+    if (settings.ranks == 1) return *new Job(0, alone(), nullptr);
+    invitation = launch(settings);
+  }
+  return *new Job(invitation->rank, accept(*invitation), nullptr);
+}
+
+Job::Job(Rank rank, Placement placement, const nabe_launcher_plugin* launcher)
+    : rank_(rank),
+      placement_(std::move(placement)),
+      region_(std::move(placement_.region)),
+      launcher_(launcher),
+      record_(&roster().records()[roster().facts().supervised ? rank
+                                                              : layout().neighborhoods.my_index]) {
+  record_->pid = getpid();
+  record_->phase = Phase::kRunning;
+  report_failures_to(roster(), rank, launcher ? wait_for_the_others : nullptr);
+  settings_ = guarded(nullptr, read_settings);
+  report_crashes(settings_);
+  if (roster().facts().overseer == getpid() && !roster().facts().supervised) {
+    steward_ = guarded(nullptr, [this] { return new Steward(roster()); });
+  }
+  current_ = this;
+}
+
+void Job::exchange_bytes(std::span<const std::byte> mine, std::byte* all) {
+  if (launcher_) {
+    exchange_through(*launcher_, mine, all);
+  } else {
+    placement_.roster.exchange(rank_, mine, all);
+  }
+}
+
+void Job::connect_neighborhoods(const std::string& ip) {
+  if (!launcher_) return;
+  std::unique_ptr<Lifeline> lifeline;
+  if (steward_) {
+    lifeline = std::make_unique<Lifeline>(roster(), layout().neighborhoods,
+                                          layout().loopback_suffices ? "127.0.0.1" : ip,
+                                          settings_.network_timeout);
+  }
+  const auto addresses = exchange(lifeline ? lifeline->address() : Lifeline::Address{});
+  if (!lifeline) return;
+  lifeline->connect(addresses);
+  steward_->keep(*lifeline.release());
+}
+
+}  // namespace nabe

@@ -1,0 +1,85 @@
+// Joins the neighborhoods of a foreign launcher's job in a tree of quiet TCP connections, which
+// carry the verdict and the census. The kernels keep them alive, so a cut link or a vanished host
+// is noticed, while a rank that computes or is stopped in a debugger is not.
+#pragma once
+
+#include <poll.h>
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/job/census.h"
+#include "core/job/layout.h"
+
+namespace nabe {
+
+// All that one end knows. It is sent again whenever it changes.
+struct Notice {
+  Secret secret;
+  Rank from;
+  Census census;  // of the sender's subtree
+  uint32_t decided;
+  uint32_t status;
+  uint32_t urgent;
+  uint32_t finished;
+  uint32_t anyone_left;
+
+  bool operator==(const Notice&) const = default;
+};
+
+// Nothing unless it has the secret and every field is in range.
+std::optional<Notice> parse_notice(std::span<const std::byte> bytes, const Secret& secret,
+                                   Rank ranks);
+
+class Lifeline {
+ public:
+  struct Address {
+    FixedText<128> host;  // a name or a numeric address
+    FixedText<8> port;
+    FixedText<72> name;
+  };
+
+  // Listens at `ip`, or at every address if it is empty.
+  Lifeline(const Roster& roster, const Partition& neighborhoods, const std::string& ip,
+           std::chrono::milliseconds timeout);
+
+  const Address& address() const { return address_; }
+  // Takes every rank's address. Throws if the parent cannot be reached.
+  void connect(std::span<const Address> addresses);
+
+  void add_descriptors(std::vector<pollfd>& set) const;
+  // Reads and sends notices. At the root, returns the census of the whole job.
+  std::optional<Census> attend(const Census& local);
+
+ private:
+  struct Line {
+    Rank rank = kNoRank;  // unknown, on a connection that has not yet spoken
+    std::string name;
+    pshm::Descriptor socket;
+    std::vector<std::byte> unread;
+    Census census;
+    std::optional<Notice> sent;
+  };
+
+  void admit_children();
+  std::optional<Notice> receive(Line& line, int& error) const;
+  void listen_to(Line& line);
+  void lose(Line& line, const std::string& why);
+  void tell(Line& line, Census subtree);
+
+  const Roster& roster_;
+  const Partition& neighborhoods_;
+  std::chrono::milliseconds timeout_;
+  Clock::time_point deadline_;
+  Address address_;
+  pshm::Descriptor listener_;
+  std::optional<Line> parent_;
+  std::vector<Line> children_;
+  std::vector<Line> strangers_;
+  Census subtree_;
+  bool anyone_left_ = false;
+  bool finished_ = false;
+};
+
+}  // namespace nabe

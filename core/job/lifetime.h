@@ -1,0 +1,26 @@
+// How a rank ends. Once a verdict is in, every rank ends within its grace with its output written,
+// whatever it was doing; a rank that others may still need stays until all have left.
+#pragma once
+
+#include <functional>
+
+#include "core/job/roster.h"
+
+namespace nabe {
+
+inline constexpr auto kWatcherTick = std::chrono::milliseconds(200);
+
+// What the layers above do at each stage.
+struct LifetimeHooks {
+  std::function<Activity()> observe;  // each tick, on the watcher thread
+  std::function<void()> leaving;      // the program has begun to exit
+  std::function<void()> finished;     // nobody needs this rank any more
+};
+
+// Starts the watcher thread, and hooks the program's exit.
+void watch_lifetime(LifetimeHooks hooks);
+
+// Ends the whole job with `status`, unless an earlier failure has set another.
+[[noreturn]] void exit_job(int status);
+
+}  // namespace nabe

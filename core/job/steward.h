@@ -1,0 +1,30 @@
+// Does a supervisor's watching for a neighborhood that has none, on its first rank's watcher:
+// notices members that die or wait in vain, keeps the lifeline, and answers `nabe status`.
+#pragma once
+
+#include <atomic>
+#include <memory>
+
+#include "core/job/census.h"
+#include "core/job/lifeline.h"
+#include "core/job/local_socket.h"
+
+namespace nabe {
+
+class Steward {
+ public:
+  explicit Steward(const Roster& roster) : roster_(roster) {}
+
+  // From any thread. The lifeline must outlive the process.
+  void keep(Lifeline& lifeline) { lifeline_ = &lifeline; }
+  // Waits briefly for news, and acts on it.
+  void attend();
+
+ private:
+  const Roster& roster_;
+  StatusDesk desk_;
+  HangDetector hangs_;
+  std::atomic<Lifeline*> lifeline_ = nullptr;
+};
+
+}  // namespace nabe

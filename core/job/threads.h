@@ -1,0 +1,33 @@
+// The library's own threads. They block every signal, so the program's signals reach only its own.
+#pragma once
+
+#include <signal.h>
+
+#include <functional>
+
+namespace nabe {
+
+// For calls that may start threads, which inherit the mask.
+template <class Body>
+auto with_signals_blocked(Body&& body) {
+  struct Blocked {
+    Blocked() {
+      sigset_t all;
+      sigfillset(&all);
+      // A fault is delivered even when blocked, but then without its report.
+      for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT}) sigdelset(&all, fault);
+      pthread_sigmask(SIG_BLOCK, &all, &before);
+    }
+    ~Blocked() { pthread_sigmask(SIG_SETMASK, &before, nullptr); }
+    sigset_t before;
+  } const blocked;
+  return body();
+}
+
+// Starts a detached thread, named for debuggers. An exception in it ends the job.
+void start_thread(const char* name, std::function<void()> body);
+
+// This process's live threads; `all` counts the library's too.
+unsigned count_threads(bool all = true);
+
+}  // namespace nabe
