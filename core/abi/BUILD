@@ -1,0 +1,17 @@
+# Layouts and fast paths that are compiled into programs as well as into the library.
+load("//tools/bazel:rules.bzl", "nabe_library")
+
+nabe_library(
+    name = "abi",
+    srcs = ["copy.cc"],
+    hdrs = [":headers"],
+    includes = ["."],
+    visibility = ["//:inside_core"],
+    alwayslink = True,
+)
+
+filegroup(
+    name = "headers",
+    srcs = glob(["nabe/*.h"]),
+    visibility = ["//:above_pshm"],
+)

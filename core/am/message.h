@@ -1,0 +1,65 @@
+// The form of an active message, the same in shared memory and on the network.
+// A body is the payload, then for a Long its landing place, then the arguments.
+#pragma once
+
+#include <cstdint>
+
+#include "core/am/bytes.h"
+#include "core/config/limits.h"
+#include "pshm/message.h"
+
+namespace nabe::am {
+
+using pshm::Channel;
+using Arg = int32_t;
+
+inline constexpr unsigned kMaxArgs = 16;
+inline constexpr size_t kMaxMedium = 65416;
+inline constexpr size_t kMaxLong = 0x7fffffff;
+static_assert(kMaxMedium + 30 * sizeof(Arg) == pshm::kMaxBody);
+
+// Bits of a message's traits; a handler accepts a set of the first five.
+enum Trait : uint8_t {
+  kShort = 1,
+  kMedium = 2,
+  kLong = 4,
+  kRequest = 8,
+  kReply = 16,
+  kAnyTraits = 31,
+  kCarried = 32,  // a Long whose data is in its body
+  kParked = 64,   // a Long whose body has the offset of its data in the neighborhood's region
+};
+
+constexpr uint8_t trait_of(Channel channel) {
+  return channel == Channel::kRequest ? kRequest : kReply;
+}
+
+// The handlers that the library keeps for itself. Programs have kFirstClientHandler and up.
+enum OwnHandler : uint8_t { kServiceHandler = 1, kAnswerHandler, kAm2Handler, kTypedHandler };
+inline constexpr unsigned kFirstClientHandler = 128;
+
+class Tag {
+ public:
+  constexpr explicit Tag(uint64_t bits) : bits_(bits) {}
+  constexpr Tag(Rank source, uint8_t handler, uint8_t traits, unsigned args)
+      : bits_(uint64_t{source} << 32 | uint64_t{handler} << 16 | args << 8 | traits) {}
+
+  constexpr uint64_t bits() const { return bits_; }
+  constexpr Rank source() const { return bits_ >> 32; }
+  constexpr uint8_t handler() const { return bits_ >> 16; }
+  constexpr uint8_t args() const { return bits_ >> 8; }
+  constexpr uint8_t traits() const { return bits_; }
+  constexpr uint16_t shape() const { return bits_; }  // the arguments and the traits
+  constexpr Tag with(Trait trait) const { return Tag(bits_ | trait); }
+
+ private:
+  uint64_t bits_;
+};
+
+// Where a Long's data goes.
+struct Landing {
+  uintptr_t address;
+  uint64_t size;
+};
+
+}  // namespace nabe::am

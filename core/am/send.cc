@@ -1,0 +1,139 @@
+#include "core/am/send.h"
+
+#include "core/job/fail.h"
+#include "core/job/job.h"
+#include "core/link/link.h"
+
+namespace nabe::am {
+namespace {
+
+// A message, with its Long data resolved.
+struct Frame {
+  Tag tag;
+  Bytes payload;
+  Bytes landing;
+  std::span<const Arg> words;
+
+  size_t size() const { return payload.size() + landing.size() + words.size_bytes(); }
+};
+
+// `first` runs once there is room, before the message can be seen.
+template <class First>
+bool post_to_neighbour(Channel channel, const Peer& peer, const Frame& frame,
+                       const SendOptions& options, First&& first) {
+  pshm::Outbox& outbox = *this_thread.outbox;
+  std::byte* body = nullptr;
+  if (!with_room(channel, peer, options,
+                 [&] { return (body = outbox.reserve(peer._neighbour, channel, frame.size())); })) {
+    return false;
+  }
+  first();
+  write_payload(body, frame.payload.data(), frame.payload.size());
+  body = std::ranges::copy(frame.landing, body + frame.payload.size()).out;
+  write_words(body, frame.words);
+  outbox.commit(peer._neighbour, channel, frame.tag.bits(), frame.size(), frame.size());
+  return true;
+}
+
+bool post(Channel channel, const Peer& peer, const Frame& frame, const SendOptions& options) {
+  if (is_neighbour(peer)) return post_to_neighbour(channel, peer, frame, options, [] {});
+  return with_room(channel, peer, options, [&] {
+    return link::the_link->try_send(peer._job_rank, link::class_of(channel), frame.tag.bits(),
+                                    {frame.payload, frame.landing, std::as_bytes(frame.words)});
+  });
+}
+
+bool write_then_post(Channel channel, const Peer& peer, const Frame& frame,
+                     const link::Place& place, Bytes data, const SendOptions& options) {
+  Counter written = 0;
+  auto transfer = std::make_unique<link::Transfer>();
+  transfer->local = options.local ? options.local : &written;
+  transfer->rank = peer._job_rank;
+  transfer->kind = link::class_of(channel);
+  transfer->tag = frame.tag.bits();
+  for (const Bytes part : {frame.landing, std::as_bytes(frame.words)}) {
+    transfer->message.insert(transfer->message.end(), part.begin(), part.end());
+  }
+  if (!with_room(channel, peer, options,
+                 [&] { return link::the_link->try_write(place, data, transfer); })) {
+    return false;
+  }
+  engine.wait_until(blocked(channel, peer, options), [&] { return idle(written); });
+  return true;
+}
+
+bool send_long(Channel channel, const Peer& peer, Frame frame, const Outgoing& message,
+               const SendOptions& options) {
+  const Landing landing = {reinterpret_cast<uintptr_t>(message.destination), message.size};
+  frame.landing = bytes_of(landing);
+  if (message.size == 0) return post(channel, peer, frame, options);
+
+  const SegmentView segment =
+      directory.require({peer, 0}, message.destination, message.size, options.call);
+  const uint64_t offset = landing.address - segment.base;
+  if (!segment.local && message.size <= kMaxCarried) {
+    frame.tag = frame.tag.with(kCarried);
+    return post(channel, peer, frame, options);
+  }
+  const Bytes data = std::exchange(frame.payload, {});
+  if (segment.local) {
+    return post_to_neighbour(channel, peer, frame, options,
+                             [&] { nabe_copy(segment.local + offset, data.data(), data.size()); });
+  }
+  if (!is_neighbour(peer)) {
+    return write_then_post(channel, peer, frame, {peer._job_rank, segment.key, offset}, data,
+                           options);
+  }
+  // The neighbour's segment is its private memory, so the data waits for it in the region.
+  uint64_t parked = 0;
+  frame.tag = frame.tag.with(kParked);
+  frame.payload = bytes_of(parked);
+  return post_to_neighbour(channel, peer, frame, options, [&] {
+    guarded(options.call, [&] {
+      parked = job().region().allocate(data.size());
+      std::ranges::copy(data, job().region().map(parked, data.size()).data());
+    });
+  });
+}
+
+void check_size(Trait kind, size_t size, const char* call) {
+  const size_t limit = kind == kLong ? kMaxLong : kMaxMedium;
+  if (size > limit) {
+    fail(call, "a payload of %zu bytes is over the limit of %zu; %s", size, limit,
+         kind == kLong ? "split it, or use a put" : "split it, or send a Long");
+  }
+}
+
+}  // namespace
+
+void poll_between_requests() { engine.poll(); }
+
+bool send_slowly(Channel channel, const Peer& peer, const Outgoing& message,
+                 const SendOptions& options) {
+  check_size(message.kind, message.size, options.call);
+  const Frame frame = {tag_of(channel, message),
+                       {static_cast<const std::byte*>(message.payload), message.size},
+                       {},
+                       message.words};
+  if (!(message.kind == kLong ? send_long(channel, peer, frame, message, options)
+                              : post(channel, peer, frame, options))) {
+    return false;
+  }
+  after_sending(channel, note_sent(message.size), options);
+  return true;
+}
+
+void fail_reply(const Token* token, const char* call) {
+  if (!(this_thread.restrictions & (ThreadState::kInRequest | ThreadState::kInReply))) {
+    fail(call, "a reply may only be sent from the handler that was given the token");
+  }
+  if (this_thread.restrictions & ThreadState::kInReply) fail(call, "a reply handler may not reply");
+  if (this_thread.restrictions != ThreadState::kInRequest) {
+    this_thread.restrictions &= ~ThreadState::kInRequest;
+    admit_thread(call);  // names the other restriction
+  }
+  if (!token) fail(call, "the token is null");
+  fail(call, "handler %u has already replied to this request", token->tag.handler());
+}
+
+}  // namespace nabe::am

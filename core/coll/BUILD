@@ -1,0 +1,38 @@
+# Collectives.
+load("//tools/bazel:rules.bzl", "nabe_library")
+
+nabe_library(
+    name = "coll",
+    srcs = [
+        "across.cc",
+        "algorithms.cc",
+        "desks.cc",
+        "group.cc",
+        "letters.cc",
+        "local.cc",
+        "named_barrier.cc",
+        "reducer.cc",
+        "scheduler.cc",
+    ],
+    hdrs = [
+        "across.h",
+        "algorithms.h",
+        "desks.h",
+        "flat.h",
+        "group.h",
+        "letters.h",
+        "local.h",
+        "named_barrier.h",
+        "reducer.h",
+        "request.h",
+        "scheduler.h",
+        "task.h",
+    ],
+    linkopts = ["-ltbb"],
+    visibility = ["//:inside_core"],
+    deps = [
+        "//core/am",
+        "//core/link",
+        "//pshm:board",
+    ],
+)

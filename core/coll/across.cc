@@ -1,0 +1,135 @@
+#include "core/coll/across.h"
+
+#include <bit>
+#include <memory>
+
+#include "core/coll/letters.h"
+#include "core/segment/directory.h"
+
+namespace nabe::coll {
+namespace {
+
+// A round is named by its distance, and a stage of the algorithm above that.
+constexpr uint32_t kSecondStage = 1U << 30;
+constexpr uint32_t kThirdStage = 1U << 31;
+
+// Above this, leaders reduce shares and then gather them.
+constexpr size_t kMostDoubled = size_t{64} << 10;
+// Broadcasts need no answer, so a root could fill its readers' memory: after this much, all meet.
+constexpr size_t kMostUnanswered = size_t{4} << 20;
+constexpr size_t kCostOfLetter = size_t{16} << 10;
+
+uint32_t leader(const Group& group, uint32_t part) { return group.part(part % group.parts())[0]; }
+
+// Each round tells a part twice as far away.
+Task meet(Group& group) {
+  const uint32_t me = group.my_part();
+  for (uint32_t distance = 1; distance < group.parts(); distance *= 2) {
+    co_await swap(group, kThirdStage | distance, leader(group, me + distance), {},
+                  leader(group, me + group.parts() - distance), {});
+  }
+  group.unanswered = 0;
+}
+
+// A power of two of the leaders: the first `extra` pairs each act as one, through their first.
+struct Hypercube {
+  explicit Hypercube(uint32_t parts) : size(std::bit_floor(parts)), extra(parts - size) {}
+  uint32_t corner_of(uint32_t part) const { return part < 2 * extra ? part / 2 : part - extra; }
+  uint32_t part_at(uint32_t corner) const { return corner < extra ? 2 * corner : corner + extra; }
+
+  uint32_t size;
+  uint32_t extra;
+};
+
+// With `halving`, each round keeps half of the range, and the rounds are then undone to gather.
+Task reduce_in_cube(Group& group, Hypercube cube, uint32_t distance, std::span<std::byte> range,
+                    std::byte* spare, bool halving, const Reducer& reducer) {
+  if (distance == cube.size) co_return;
+  const uint32_t corner = cube.corner_of(group.my_part());
+  const uint32_t partner = leader(group, cube.part_at(corner ^ distance));
+  const bool lower = (corner & distance) == 0;
+  std::span kept = range;
+  std::span given = range;
+  if (halving) {
+    const size_t half = range.size() / reducer.element_size() / 2 * reducer.element_size();
+    kept = lower ? range.first(half) : range.subspan(half);
+    given = lower ? range.subspan(half) : range.first(half);
+  }
+  co_await swap(group, distance, partner, given, partner, {spare, kept.size()});
+  reducer.combine(lower ? kept.data() : spare, lower ? spare : kept.data(), kept.data(),
+                  kept.size());
+  co_await reduce_in_cube(group, cube, 2 * distance, kept, spare, halving, reducer);
+  if (halving) co_await swap(group, kSecondStage | distance, partner, kept, partner, given);
+}
+
+}  // namespace
+
+Task broadcast_across(Group& group, uint32_t root_part, std::byte* data, size_t size) {
+  const uint32_t parts = group.parts();
+  const uint32_t place = (group.my_part() + parts - root_part) % parts;
+  const uint32_t reach = place == 0 ? std::bit_ceil(parts) : 1U << std::countr_zero(place);
+  if (place != 0)
+    co_await swap(group, 0, kNobody, {}, leader(group, root_part + place - reach), {data, size});
+  for (uint32_t distance = reach / 2; distance != 0; distance /= 2) {
+    if (place + distance >= parts) continue;
+    co_await swap(group, 0, leader(group, root_part + place + distance), {data, size}, kNobody, {});
+  }
+  group.unanswered += kCostOfLetter + std::min(size, kMostDoubled);
+  if (group.unanswered > kMostUnanswered) co_await meet(group);
+}
+
+Task reduce_across(Group& group, std::byte* data, size_t size, const Reducer& reducer) {
+  if (size == 0) {
+    co_await meet(group);
+    co_return;
+  }
+  const Hypercube cube(group.parts());
+  const uint32_t me = group.my_part();
+  const bool paired = me < 2 * cube.extra;
+  const std::span all(data, size);
+  if (paired && me % 2 == 1) {
+    co_await swap(group, 0, leader(group, me - 1), all, kNobody, {});
+    co_await swap(group, kSecondStage, kNobody, {}, leader(group, me - 1), all);
+  } else {
+    std::byte* spare = group.scratch(size);
+    if (paired) {
+      co_await swap(group, 0, kNobody, {}, leader(group, me + 1), {spare, size});
+      reducer.combine(data, spare, data, size);
+    }
+    co_await reduce_in_cube(group, cube, 1, all, spare, size > kMostDoubled, reducer);
+    if (paired) co_await swap(group, kSecondStage, leader(group, me + 1), all, kNobody, {});
+  }
+  group.unanswered = 0;
+}
+
+Task gather_across(Group& group, std::byte* blocks, size_t size) {
+  const uint32_t parts = group.parts();
+  const uint32_t me = group.my_part();
+  // The bytes of `count` parts, from this one on.
+  const auto bytes = [&](uint32_t count) {
+    const uint32_t end = me + count;
+    return (end / parts * size_t{group.size()} + group.start_of(end % parts) - group.start_of(me)) *
+           size;
+  };
+  for (uint32_t held = 1; held < parts; held *= 2) {
+    const uint32_t count = std::min(held, parts - held);
+    co_await swap(group, held, leader(group, me + parts - held), {blocks, bytes(count)},
+                  leader(group, me + held),
+                  {blocks + bytes(held), bytes(held + count) - bytes(held)});
+  }
+  group.unanswered = 0;
+}
+
+Task all_to_all_across(Group& group, std::byte* to, const std::byte* from, size_t size) {
+  const auto unless_neighbour = [&](uint32_t rank) {
+    return is_neighbour(directory.peer(group.member(rank).job_rank)) ? kNobody : rank;
+  };
+  for (uint32_t distance = 1; distance < group.size(); ++distance) {
+    const uint32_t next = (group.me() + distance) % group.size();
+    const uint32_t previous = (group.me() + group.size() - distance) % group.size();
+    co_await swap(group, distance, unless_neighbour(next), {from + next * size, size},
+                  unless_neighbour(previous), {to + previous * size, size});
+  }
+}
+
+}  // namespace nabe::coll

@@ -1,0 +1,148 @@
+// A team, as its collectives see it: a board for the members in this neighborhood, and a leader
+// for each neighborhood. Collectives run one after another, in the order that they were started.
+// Every post and letter carries the collective's label, so a disagreement is never acted on.
+#pragma once
+
+#include <vector>
+
+#include "core/coll/request.h"
+#include "core/coll/task.h"
+#include "core/event/event.h"
+#include "pshm/board.h"
+
+namespace nabe::coll {
+
+// What a rank sets aside for a group, and tells the other members.
+struct Seat {
+  uint64_t base;
+  uint32_t desk;
+  uint32_t address;  // for letters; never used twice
+};
+
+struct Member {
+  Rank job_rank;
+  Seat seat;
+};
+
+struct Operation {
+  Request request;
+  Counter* done = nullptr;
+  Operation* next = nullptr;
+};
+
+class Group {
+ public:
+  // On the board, the leader is first.
+  static constexpr uint32_t kLeader = 0;
+  static constexpr uint32_t kEveryone = ~uint32_t{0};
+
+  Group(std::vector<Member> members, uint32_t me);
+
+  uint32_t size() const { return members_.size(); }
+  uint32_t me() const { return me_; }
+  const Member& member(uint32_t rank) const { return members_[rank]; }
+
+  // The members in each neighborhood; these are in the order of their leaders, the first members.
+  uint32_t parts() const { return starts_.size() - 1; }
+  uint32_t my_part() const { return my_part_; }
+  uint32_t part_of(uint32_t rank) const;
+  std::span<const uint32_t> part(uint32_t index) const {
+    return std::span(by_part_).subspan(starts_[index], starts_[index + 1] - starts_[index]);
+  }
+  std::span<const uint32_t> by_part() const { return by_part_; }
+  uint32_t start_of(uint32_t index) const { return starts_[index]; }
+  // A member's place on its neighborhood's board.
+  uint32_t place_of(uint32_t rank) const;
+  bool leads() const { return board.me() == kLeader; }
+
+  // The board, for the running collective. Those that return false note whom they wait for.
+  bool may_post(size_t size) {
+    const uint32_t place = board.holdup(size);
+    return place == board.size() || wait_for(local_[place]);
+  }
+  void post(uint32_t reader) {
+    board.post(label);
+    wake(reader);
+  }
+  void wake(uint32_t reader) const {
+    reader == kEveryone ? board.wake_others() : board.wake(reader);
+  }
+  bool heard(uint32_t place) {
+    if (!board.posted(place)) return wait_for(local_[place]);
+    if (board.label(place) != label) [[unlikely]]
+      fail_disagreement(local_[place], board.label(place));
+    return true;
+  }
+
+  bool wait_for(uint32_t rank) {
+    awaited = rank;
+    return false;
+  }
+  [[noreturn]] void fail_disagreement(uint32_t rank, uint64_t their_label) const;
+
+  // Suspends the running algorithm until a later poll.
+  auto stall() {
+    struct Stall : std::suspend_always {
+      void await_suspend(std::coroutine_handle<> here) const noexcept { *resume = here; }
+      std::coroutine_handle<>* resume;
+    };
+    return Stall{{}, &resume};
+  }
+
+  // Memory that the running algorithm may use, kept so that its pages stay backed.
+  std::byte* scratch(size_t bytes) {
+    if (scratch_.size() < bytes) scratch_ = std::vector<std::byte>(bytes);
+    return scratch_.data();
+  }
+
+  // Makes `request` the running collective.
+  void begin(const Request& request) {
+    constexpr uint64_t kMix = 0x9e3779b97f4a7c15;
+    const uint64_t detail = request.reducer.identity() << 32 ^ request.root;
+    // The kind and the size, under a hash of the rest and of every earlier label.
+    label = (((label >> kHashShift) + label + detail + 1) * kMix) >> kHashShift << kHashShift |
+            (request.size & kSizeMask) << kKindBits | static_cast<uint64_t>(request.kind);
+    ++sequence;
+    next_place = 0;
+    posted = false;
+  }
+
+ private:
+  static constexpr unsigned kKindBits = 3;
+  static constexpr unsigned kHashShift = 40;
+  static constexpr uint64_t kSizeMask = (uint64_t{1} << (kHashShift - kKindBits)) - 1;
+
+  std::vector<pshm::Board::Member> arrange();
+
+  std::vector<Member> members_;
+  uint32_t me_;
+  uint32_t my_part_ = 0;
+  std::vector<uint32_t> by_part_;
+  std::vector<uint32_t> starts_;
+  std::span<const uint32_t> local_;
+  std::vector<std::byte> scratch_;
+
+ public:
+  pshm::Board board;
+
+  // The running collective.
+  uint64_t label = 0;
+  uint64_t sequence = 0;
+  uint32_t awaited = 0;
+  uint32_t next_place = 0;
+  bool posted = false;
+  Task task;
+  std::coroutine_handle<> resume;
+  uint64_t letters = 0;   // sent and taken
+  size_t unanswered = 0;  // a measure of broadcasts since the leaders last heard from each other
+
+  // For the scheduler.
+  Operation* first = nullptr;
+  Operation* last = nullptr;
+  uint64_t audited_at = 0;
+  uint64_t probed_at = 0;
+};
+
+const char* kind_name(Kind kind);
+
+}  // namespace nabe::coll

@@ -1,0 +1,123 @@
+#include "core/coll/letters.h"
+
+#include <oneapi/tbb/concurrent_hash_map.h>
+
+#include <optional>
+
+#include "core/link/link.h"
+
+namespace nabe::coll {
+namespace {
+
+enum class Form : uint32_t { kData, kOffer, kTaken, kProbe };
+
+struct Envelope {
+  uint64_t label;
+  uint64_t sequence;
+  uint32_t address;
+  uint32_t sender;  // in the group
+  uint32_t round;
+  Form form;
+};
+
+struct Letter {
+  Envelope envelope;
+  std::vector<std::byte> contents;
+};
+
+constexpr size_t kMostInLetter = am::kMaxMedium;
+
+using PostOffice = tbb::concurrent_hash_map<uint32_t, std::vector<Letter>>;
+PostOffice& post_office() {
+  static auto* instance = new PostOffice;
+  return *instance;
+}
+
+void send(const Group& group, uint32_t to, uint32_t round, Form form, Bytes contents) {
+  const Member& member = group.member(to);
+  const Envelope envelope = {group.label, group.sequence, member.seat.address,
+                             group.me(),  round,          form};
+  link::the_link->send_letter(member.job_rank, {bytes_of(envelope), contents});
+}
+
+std::optional<Letter> take(Group& group, uint32_t from, uint32_t round, Form form) {
+  PostOffice::accessor box;
+  post_office().find(box, group.member(group.me()).seat.address);
+  std::vector<Letter>& letters = box->second;
+  for (auto letter = letters.begin(); letter != letters.end();) {
+    const Envelope& envelope = letter->envelope;
+    const bool current = envelope.sequence == group.sequence;
+    if (envelope.sequence > group.sequence) {
+      ++letter;
+    } else if (current ? envelope.label != group.label : envelope.form != Form::kProbe) {
+      group.fail_disagreement(envelope.sender % group.size(), envelope.label);
+    } else if (envelope.form == Form::kProbe) {
+      letter = letters.erase(letter);
+    } else if (envelope.sender == from && envelope.round == round && envelope.form == form) {
+      Letter found = std::move(*letter);
+      letters.erase(letter);
+      ++group.letters;
+      return found;
+    } else {
+      ++letter;
+    }
+  }
+  group.wait_for(from);
+  return std::nullopt;
+}
+
+}  // namespace
+
+Task swap(Group& group, uint32_t round, uint32_t to, Bytes out, uint32_t from,
+          std::span<std::byte> in) {
+  link::Link& link = *link::the_link;
+  nabe_net_window* window = nullptr;
+  if (to != kNobody && out.size() <= kMostInLetter) {
+    send(group, to, round, Form::kData, out);
+  } else if (to != kNobody) {
+    nabe_net_key key = {};
+    window = link.expose({const_cast<std::byte*>(out.data()), out.size()}, false, key);
+    send(group, to, round, Form::kOffer, bytes_of(key));
+  }
+
+  if (from != kNobody) {
+    const Form form = in.size() <= kMostInLetter ? Form::kData : Form::kOffer;
+    std::optional<Letter> letter;
+    while (!(letter = take(group, from, round, form))) co_await group.stall();
+    if (letter->contents.size() != (form == Form::kData ? in.size() : sizeof(nabe_net_key))) {
+      group.fail_disagreement(from, letter->envelope.label);
+    }
+    if (form == Form::kData) {
+      std::ranges::copy(letter->contents, in.begin());
+    } else {
+      Counter read = 0;
+      auto transfer = std::make_unique<link::Transfer>();
+      transfer->done = &read;
+      const link::Place place = {group.member(from).job_rank,
+                                 load<nabe_net_key>(letter->contents.data()), 0};
+      while (!link.try_read(place, in, transfer)) co_await group.stall();
+      while (!idle(read)) co_await group.stall();
+      send(group, from, round, Form::kTaken, {});
+    }
+  }
+
+  if (window) {
+    while (!take(group, to, round, Form::kTaken)) co_await group.stall();
+    link.withdraw(window);
+  }
+}
+
+void probe(const Group& group) { send(group, group.awaited, 0, Form::kProbe, {}); }
+
+void open_address(uint32_t address) { post_office().emplace(address, std::vector<Letter>()); }
+void close_address(uint32_t address) { post_office().erase(address); }
+
+void receive_letter(Rank /*source*/, Bytes bytes) {
+  if (bytes.size() < sizeof(Envelope)) return;
+  const auto envelope = load<Envelope>(bytes.data());
+  PostOffice::accessor box;
+  if (!post_office().find(box, envelope.address)) return;
+  box->second.push_back({envelope, {bytes.begin() + sizeof envelope, bytes.end()}});
+}
+
+}  // namespace nabe::coll

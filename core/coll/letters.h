@@ -1,0 +1,25 @@
+// Point-to-point transfers between a group's members in different neighborhoods, matched by
+// collective and round. Small data travels in its letter; large data is offered, and then read.
+#pragma once
+
+#include "core/am/bytes.h"
+#include "core/coll/group.h"
+
+namespace nabe::coll {
+
+inline constexpr uint32_t kNobody = ~uint32_t{0};
+
+// Sends `out` to one member and receives `in` from another, at once. Either may be kNobody.
+Task swap(Group& group, uint32_t round, uint32_t to, Bytes out, uint32_t from,
+          std::span<std::byte> in);
+
+// Shows the awaited member what this rank is in, in case it waits in something else.
+void probe(const Group& group);
+
+// Letters are kept for an address while it is open.
+void open_address(uint32_t address);
+void close_address(uint32_t address);
+// For the link.
+void receive_letter(Rank source, Bytes bytes);
+
+}  // namespace nabe::coll

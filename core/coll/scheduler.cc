@@ -1,0 +1,167 @@
+#include "core/coll/scheduler.h"
+
+#include <mutex>
+
+#include "core/coll/algorithms.h"
+#include "core/coll/desks.h"
+#include "core/coll/flat.h"
+#include "core/coll/letters.h"
+#include "core/job/fail.h"
+#include "core/job/job.h"
+
+namespace nabe::coll {
+namespace {
+
+uint64_t moves(const Group& group) { return group.board.step() + group.letters + group.sequence; }
+
+// Runs the group's current collective as far as it goes; returns whether it has finished.
+[[gnu::always_inline]] inline bool advance(Group& group, const Request& request) {
+  if (!group.resume) [[likely]] {
+    if (group.posted || is_flat(group, request)) return advance_flat(group, request);
+    group.task = perform(group, request);
+    group.resume = group.task.frame();
+  }
+  guarded(kind_name(request.kind), group.resume);
+  if (!group.task.frame().done()) return false;
+  group.task = {};
+  group.resume = {};
+  return true;
+}
+
+class Scheduler final : public Source {
+ public:
+  Handle start(Group& group, const Request& request) {
+    const std::lock_guard lock(gate);
+    Operation* operation = spare_ ? std::exchange(spare_, spare_->next) : new Operation;
+    operation->request = request;
+    if (!group.first) {
+      group.begin(request);
+      if (advance(group, operation->request)) {
+        operation->next = std::exchange(spare_, operation);
+        return Handle();
+      }
+      busy_.push_back(&group);
+      engine.want(Engine::kCollectives, true);
+    }
+    (group.first ? group.last->next : group.first) = operation;
+    group.last = operation;
+    Event& event = new_event();
+    operation->next = nullptr;
+    operation->done = &event[Part::kWhole];
+    operation->done->store(1, std::memory_order_relaxed);
+    return Handle(event);
+  }
+
+  bool poll(Scope /*scope*/) override {
+    if (!gate.try_lock()) return false;
+    bool moved = false;
+    for (size_t i = busy_.size(); i-- != 0;) {
+      Group& group = *busy_[i];
+      const uint64_t before = moves(group);
+      while (group.first && advance(group, group.first->request)) finish_first(group);
+      moved |= !group.first || moves(group) != before;
+      if (group.first) continue;
+      busy_[i] = busy_.back();
+      busy_.pop_back();
+    }
+    if (busy_.empty()) engine.want(Engine::kCollectives, false);
+    gate.unlock();
+    return moved;
+  }
+
+  void audit() override {
+    const std::unique_lock lock(gate, std::try_to_lock);
+    if (!lock) return;
+    std::optional<StalledCollective> found;
+    for (Group* group : busy_) {
+      const Request& request = group->first->request;
+      const Rank awaited = group->member(group->awaited).job_rank;
+      if (!found) {
+        found = {request.name ? request.name : kind_name(request.kind),
+                 group->member(0).seat.address + 1, group->size(), awaited};
+      }
+      if (std::exchange(group->audited_at, moves(*group)) == moves(*group) &&
+          !is_neighbour(directory.peer(awaited)) &&
+          std::exchange(group->probed_at, moves(*group)) != moves(*group)) {
+        probe(*group);
+      }
+    }
+    const std::lock_guard report(report_mutex_);
+    stalled_ = found;
+  }
+
+  std::optional<StalledCollective> stalled() {
+    const std::lock_guard report(report_mutex_);
+    return stalled_;
+  }
+
+  pshm::Gate gate;
+
+ private:
+  void finish_first(Group& group) {
+    Operation* operation = std::exchange(group.first, group.first->next);
+    operation->done->store(0, std::memory_order_release);
+    operation->next = std::exchange(spare_, operation);
+    if (group.first) group.begin(group.first->request);
+  }
+
+  std::vector<Group*> busy_;
+  Operation* spare_ = nullptr;
+  std::mutex report_mutex_;
+  std::optional<StalledCollective> stalled_;
+};
+
+// Never destroyed: threads may still poll while the process exits.
+union Lasting {
+  constexpr Lasting() : scheduler() {}
+  ~Lasting() {}
+  Scheduler scheduler;
+} constinit lasting;
+Scheduler& scheduler = lasting.scheduler;
+
+}  // namespace
+
+Handle start(Group& group, const Request& request, const char* call) {
+  if (request.root >= group.size()) [[unlikely]] {
+    fail(call, "the root is rank %u, but the team has %u ranks", request.root, group.size());
+  }
+  if (request.size != 0) {
+    const bool is_root = request.root == group.me();
+    if (!request.from && (is_root || request.kind != Kind::kBroadcast))
+      fail(call, "the source is null");
+    if (!request.to && (is_root || request.kind != Kind::kReduceToOne))
+      fail(call, "the destination is null");
+  }
+  return scheduler.start(group, request);
+}
+
+Seat take_seat(const char* call) {
+  const std::lock_guard lock(scheduler.gate);
+  const Seat seat = desks().take(call);
+  if (seat.address == 0) engine.attach(Engine::kCollectives, scheduler);
+  if (job().networked()) open_address(seat.address);
+  return seat;
+}
+
+void give_back(const Seat& unused) {
+  const std::lock_guard lock(scheduler.gate);
+  if (job().networked()) close_address(unused.address);
+  desks().give_back(unused);
+}
+
+Group* form_group(std::vector<Member> members, uint32_t me) {
+  const std::lock_guard lock(scheduler.gate);
+  return new Group(std::move(members), me);
+}
+
+void dissolve(Group* group, const char* call) {
+  const std::lock_guard lock(scheduler.gate);
+  if (group->first)
+    fail(call, "%s is still in flight on the team", kind_name(group->first->request.kind));
+  if (job().networked()) close_address(group->member(group->me()).seat.address);
+  desks().retire(std::unique_ptr<Group>(group));
+}
+
+std::optional<StalledCollective> stalled_collective() { return scheduler.stalled(); }
+
+}  // namespace nabe::coll

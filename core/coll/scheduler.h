@@ -1,0 +1,30 @@
+// Runs the collectives that are in flight. Any thread's poll advances them, one thread at a time,
+// and none ever waits while it does.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "core/coll/group.h"
+#include "core/progress/observer.h"
+
+namespace nabe::coll {
+
+// The caller has entered. Fails `call` on a root or a buffer that cannot be right.
+Handle start(Group& group, const Request& request, const char* call);
+
+inline void run(Group& group, const Request& request, const Reason& reason) {
+  wait(start(group, request, reason.call), reason);
+}
+
+// A seat goes into a group, or is given back.
+Seat take_seat(const char* call);
+void give_back(const Seat& unused);
+Group* form_group(std::vector<Member> members, uint32_t me);
+// Fails `call` if a collective is still in flight.
+void dissolve(Group* group, const char* call);
+
+// As of the last audit.
+std::optional<StalledCollective> stalled_collective();
+
+}  // namespace nabe::coll

@@ -1,0 +1,128 @@
+#include "core/event/event.h"
+
+#include <oneapi/tbb/concurrent_queue.h>
+
+#include <cinttypes>
+
+#include "core/job/fail.h"
+
+namespace nabe {
+namespace {
+
+// A thread that only waits for others' events passes them on beyond this.
+constexpr unsigned kMostSpare = 256;
+
+struct ThreadEvents {
+  Event* spare = nullptr;
+  unsigned spare_count = 0;
+  bool cleans_up = false;
+  Event* implicit = nullptr;
+  Event* region = nullptr;
+};
+[[gnu::tls_model("initial-exec")]] constinit thread_local ThreadEvents mine;
+
+// Events are never freed, so a stale handle can always be read.
+std::atomic<tbb::concurrent_queue<Event*>*> shared_spares = nullptr;
+
+void share(Event* event) {
+  static auto* queue = shared_spares = new tbb::concurrent_queue<Event*>;
+  queue->push(event);
+}
+
+void clean_up_at_exit() {
+  mine.cleans_up = true;
+  at_thread_exit([] {
+    while (mine.spare) share(std::exchange(mine.spare, mine.spare->next));
+    if (mine.implicit && mine.implicit->done()) share(mine.implicit);
+    mine = {};
+  });
+}
+
+void recycle(Event& event) {
+  event.generation += 1;
+  if (!mine.cleans_up) [[unlikely]]
+    clean_up_at_exit();
+  if (mine.spare_count == kMostSpare) [[unlikely]]
+    return share(&event);
+  event.next = std::exchange(mine.spare, &event);
+  ++mine.spare_count;
+}
+
+Parts parts_of(Handle handle) {
+  return handle.part() == Part::kWhole ? kAllParts : bit(handle.part());
+}
+
+}  // namespace
+
+Event& Handle::event(const char* call) const {
+  Event* event = address();
+  if (!event) [[unlikely]] {
+    fail(call, "0x%" PRIxPTR " is no event; GEX_EVENT_NO_OP means that nothing was started", bits_);
+  }
+  if (stale()) [[unlikely]] {
+    fail(call, "event 0x%" PRIxPTR " has already been waited for", bits_);
+  }
+  return *event;
+}
+
+Event& new_event() {
+  if (mine.spare) [[likely]] {
+    --mine.spare_count;
+    return *std::exchange(mine.spare, mine.spare->next);
+  }
+  if (!mine.cleans_up) clean_up_at_exit();
+  Event* event = nullptr;
+  auto* shared = shared_spares.load();
+  return shared && shared->try_pop(event) ? *event : *new Event;
+}
+
+Handle hand_out(Event& event) {
+  if (!event.done()) return Handle(event);
+  recycle(event);
+  return Handle();
+}
+
+bool test(Handle handle, const char* call) {
+  if (handle.bits() == 0 || handle.outlived_root()) return true;
+  Event& event = handle.event(call);
+  if (!event.done(parts_of(handle))) return false;
+  if (handle.part() == Part::kWhole) recycle(event);
+  return true;
+}
+
+void wait(Handle handle, const Reason& reason) {
+  if (handle.bits() == 0 || handle.outlived_root()) return;
+  enter(reason.call);
+  Event& event = handle.event(reason.call);
+  const Parts parts = parts_of(handle);
+  // Counts only fall now, so they can be waited for in turn.
+  for (unsigned i = kParts; i-- != 0;) {
+    const Counter& counter = event.counters[i];
+    if (parts >> i & 1) engine.wait_until(reason, [&] { return idle(counter); });
+  }
+  if (handle.part() == Part::kWhole) recycle(event);
+}
+
+Event& implicit_event() {
+  if (mine.region) return *mine.region;
+  if (!mine.implicit) mine.implicit = &new_event();
+  return *mine.implicit;
+}
+
+bool test_implicit(Parts parts, const char* call) {
+  if (mine.region) [[unlikely]]
+    fail(call, "not allowed inside an access region");
+  return !mine.implicit || mine.implicit->done(parts);
+}
+
+void begin_access_region(const char* call) {
+  if (mine.region) fail(call, "this thread is already in an access region; they do not nest");
+  mine.region = &new_event();
+}
+
+Handle end_access_region(const char* call) {
+  if (!mine.region) fail(call, "this thread is not in an access region");
+  return hand_out(*std::exchange(mine.region, nullptr));
+}
+
+}  // namespace nabe

@@ -1,0 +1,136 @@
+// This rank's way to other neighborhoods: active messages, services, and reads and writes.
+// Any thread may move the network, but only a thread that polls the engine runs a handler.
+// No call here waits: one that finds no room returns false.
+#pragma once
+
+#include <deque>
+#include <mutex>
+
+#include "core/event/event.h"
+#include "core/link/sender.h"
+
+namespace nabe::link {
+
+// Takes the records that need no handler. Called with the link's lock held, on any thread.
+struct Clerks {
+  void (*serve)(Rank source, uint64_t tag, Bytes request, std::vector<std::byte>& answer);
+  // Returns what the request was charged.
+  uint32_t (*answered)(Rank source, uint64_t tag, Bytes answer);
+  void (*letter)(Rank source, Bytes letter);
+};
+
+// Where in a peer's memory.
+struct Place {
+  Rank rank;
+  nabe_net_key key;
+  uint64_t offset;
+};
+
+struct Transfer {
+  Counter* done = nullptr;  // each is raised if the transfer is accepted
+  Counter* local = nullptr;
+  std::vector<std::byte> copy;  // a write's source, if the program's could not be kept
+  // An active message to send once the data has landed.
+  Rank rank = kNoRank;
+  Class kind = Class::kRequest;
+  uint64_t tag = 0;
+  std::vector<std::byte> message;
+};
+
+class Link final : public Source {
+ public:
+  // Collective. Throws.
+  Link(Job& job, const Clerks& clerks);
+
+  const Network& network() const { return network_; }
+
+  bool has_room(Rank rank, Class kind);
+  // A service counts `charge` against its window, and a message its own size.
+  bool try_send(Rank rank, Class kind, uint64_t tag, Body body, uint32_t charge = 0);
+  void send_letter(Rank rank, Body body);
+  // Whether a small transfer should share a packet, because more are likely to follow.
+  bool in_burst(Rank rank);
+  bool try_write(const Place& place, Bytes from, std::unique_ptr<Transfer>& transfer);
+  bool try_read(const Place& place, std::span<std::byte> to, std::unique_ptr<Transfer>& transfer);
+
+  nabe_net_window* expose(std::span<std::byte> memory, bool writable, nabe_net_key& key);
+  void withdraw(nabe_net_window* window);
+  void set_segment(const SegmentView& segment);
+
+  // Received messages that wait for a handler.
+  uint64_t queued() const { return arrivals_[0].messages + arrivals_[1].messages; }
+  // Letters sent so far.
+  uint64_t letters() const { return letters_; }
+  // Afterwards the link accepts everything and does nothing.
+  void close();
+
+  bool poll(Scope scope) override;
+  void resting(bool to_sleep) override;
+
+ private:
+  using Lock = std::unique_lock<std::mutex>;
+
+  // Polls after any traffic before the network counts as quiet.
+  static constexpr uint32_t kHeat = 256;
+
+  struct alignas(kAlignment) Aligned {
+    std::array<std::byte, kAlignment> bytes;
+  };
+  struct Parcel {
+    std::byte* data() const { return reinterpret_cast<std::byte*>(packet.get()); }
+
+    Rank source;
+    size_t size;
+    std::array<uint32_t, pshm::kChannels> credit;
+    std::shared_ptr<Aligned[]> packet;
+  };
+  struct Arrivals {
+    std::deque<Parcel> parcels;
+    std::atomic<uint64_t> messages = 0;
+    pshm::Gate gate;
+  };
+
+  // link.cc
+  template <class Start>
+  bool try_transfer(Rank rank, std::unique_ptr<Transfer>& transfer, Start start);
+  void note_work_started();
+  bool due();
+  // receive.cc
+  static nabe_net_events events_for(Link* link);
+  void receive(Bytes bytes);
+  bool pump();
+  bool unpack(const Parcel& parcel);
+  void complete(std::unique_ptr<Transfer> transfer);
+  bool deliver(pshm::Channel channel);
+  // keeper.cc
+  void keep();
+  void call_keeper();
+
+  std::mutex mutex_;
+  Clerks clerks_;
+  Expectations expected_;
+  Network network_;
+  Sender sender_;
+  Reassembly reassembly_;
+  std::array<Arrivals, pshm::kChannels> arrivals_;
+  std::vector<Parcel> received_;
+  std::vector<std::unique_ptr<Transfer>> completed_;
+  std::vector<std::byte> answer_;
+  bool closed_ = false;
+
+  // Hints, read without the lock.
+  Observed<uint32_t> heat_;
+  Observed<uint32_t> countdown_;  // when it is quiet, polls until the next look
+  Observed<uint32_t> skipped_;
+  Observed<uint64_t> local_work_;
+  Observed<uint64_t> letters_;
+  bool appended_ = false;  // since the program's last poll
+  bool polled_ = false;    // by the program, since the keeper's last look
+  bool parked_ = false;    // the keeper is asleep on the network's descriptor
+  pshm::Descriptor keeper_bell_;
+};
+
+// Null in a job of one neighborhood.
+inline constinit Link* the_link = nullptr;
+
+}  // namespace nabe::link

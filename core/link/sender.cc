@@ -1,0 +1,113 @@
+#include "core/link/sender.h"
+
+#include <algorithm>
+
+namespace nabe::link {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto kBurstGap = 20us;
+constexpr uint32_t kWindowPerSlot = 1024;
+constexpr size_t kMostSpare = 16;
+
+}  // namespace
+
+Sender::Sender(Network& network, const Job& job)
+    : network_(network),
+      secret_(job.roster().facts().secret),
+      me_(job.rank()),
+      window_(job.settings().queue_depth * kWindowPerSlot),
+      connections_(job.size()) {}
+
+Sender::Connection& Sender::connect(Rank rank) {
+  connections_[rank] = std::make_unique<Connection>();
+  connections_[rank]->peer = network_.add_peer(rank);
+  return *connections_[rank];
+}
+
+void Sender::release(Rank rank, Class kind, uint32_t bytes) {
+  if (bytes == 0) return;
+  uint32_t& in_flight = connection(rank).in_flight[window_of(kind)];
+  in_flight -= std::min(in_flight, bytes);
+}
+
+bool Sender::owe(Rank rank, pshm::Channel channel, uint32_t bytes) {
+  Connection& to = connection(rank);
+  if ((to.owed[index(channel)] += bytes) < window_ / 4) return false;
+  open(to);
+  return true;
+}
+
+bool Sender::in_burst(Rank rank) {
+  const Connection& to = connection(rank);
+  return to.open || (to.pauses == pauses_ && Clock::now() - to.departed < kBurstGap);
+}
+
+void Sender::note_departure(Rank rank) {
+  Connection& to = connection(rank);
+  to.pauses = pauses_;
+  to.departed = Clock::now();
+}
+
+void Sender::open(Connection& to) {
+  if (to.open) return;
+  if (spare_.empty()) spare_.push_back(std::make_unique_for_overwrite<Buffer>());
+  to.open = std::move(spare_.back());
+  spare_.pop_back();
+  if (unsent_.empty()) oldest_ = Clock::now();
+  if (!std::exchange(to.listed, true)) unsent_.push_back(&to);
+}
+
+void Sender::append(Rank rank, Class kind, uint64_t tag, Body body) {
+  Connection& to = connection(rank);
+  RecordHeader record = {0, kind, tag};
+  for (const Bytes part : body) record.size += part.size();
+  const size_t bytes = record_bytes(record.size);
+  if (to.size + bytes > kMaxPacket) {
+    seal(to);
+    if (unsent_.size() == 1) oldest_ = Clock::now();
+  }
+  open(to);
+  std::byte* out = to.open->data() + to.size;
+  to.size += bytes;
+  std::memset(out + bytes - kAlignment, 0, kAlignment);  // the padding
+  std::memcpy(out, &record, sizeof record);
+  out += sizeof record;
+  for (const Bytes part : body) out = std::ranges::copy(part, out).out;
+}
+
+bool Sender::seal(Connection& to) {
+  bool sent = false;
+  for (; !to.refused.empty() && network_.send(to.peer, to.refused.front()); sent = true) {
+    to.refused.pop_front();
+  }
+  if (!to.open) return sent;
+
+  const PacketHeader header = {
+      secret_, me_, static_cast<uint32_t>(to.size), to.serial++, 0, std::exchange(to.owed, {}), 0};
+  std::memcpy(to.open->data(), &header, sizeof header);
+  const Bytes packet(to.open->data(), std::exchange(to.size, sizeof header));
+  const size_t limit = network_.info().packet_size;
+  if (packet.size() <= limit && to.refused.empty() && network_.send(to.peer, packet)) {
+    sent = true;
+  } else {
+    std::ranges::move(split_packet(packet, limit), std::back_inserter(to.refused));
+  }
+  if (spare_.size() < kMostSpare) spare_.push_back(std::move(to.open));
+  to.open.reset();
+  if (to.refused.empty() && unsent_.back() == &to) {
+    to.listed = false;
+    unsent_.pop_back();
+  }
+  return sent;
+}
+
+bool Sender::flush() {
+  bool sent = false;
+  for (size_t i = unsent_.size(); i-- != 0;) sent |= seal(*unsent_[i]);
+  std::erase_if(unsent_, [](Connection* to) { return !(to->listed = !to->refused.empty()); });
+  return sent;
+}
+
+}  // namespace nabe::link

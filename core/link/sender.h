@@ -1,0 +1,84 @@
+// Puts records into packets, and packets on the network. A lone record leaves at once; those that
+// follow it closely share packets. What is in flight to a peer is bounded by its windows, and
+// a peer costs one pointer until it is used. Not thread-safe.
+#pragma once
+
+#include <deque>
+#include <initializer_list>
+#include <memory>
+
+#include "core/link/network.h"
+#include "core/link/packet.h"
+
+namespace nabe::link {
+
+// A record's body, in parts.
+using Body = std::initializer_list<Bytes>;
+
+class Sender {
+ public:
+  Sender(Network& network, const Job& job);
+
+  uint64_t peer(Rank rank) { return connection(rank).peer; }
+
+  // A window admits one record past its size, so that any record fits.
+  bool has_room(Rank rank, Class kind) {
+    return connection(rank).in_flight[window_of(kind)] < window_;
+  }
+  void charge(Rank rank, Class kind, uint32_t bytes) {
+    connection(rank).in_flight[window_of(kind)] += bytes;
+  }
+  void release(Rank rank, Class kind, uint32_t bytes);
+  // This rank has handled `bytes` of the peer's records, and says so in its next packet.
+  // Returns whether that should leave now.
+  bool owe(Rank rank, pshm::Channel channel, uint32_t bytes);
+
+  // Whether something has just left for the peer, with no pause since.
+  bool in_burst(Rank rank);
+  void note_departure(Rank rank);
+  // The program has paused, so whatever it sends next is lone.
+  void note_pause() { ++pauses_; }
+
+  void append(Rank rank, Class kind, uint64_t tag, Body body);
+  void flush(Rank rank) { seal(connection(rank)); }
+  // Offers everything to the network; returns whether a packet left.
+  bool flush();
+  bool holds_packets() const { return !unsent_.empty(); }
+  Clock::time_point oldest() const { return oldest_; }
+
+ private:
+  using Buffer = std::array<std::byte, kMaxPacket>;
+
+  struct Connection {
+    uint64_t peer = 0;
+    std::unique_ptr<Buffer> open;
+    size_t size = sizeof(PacketHeader);
+    std::deque<std::vector<std::byte>> refused;
+    std::array<uint32_t, kWindows> in_flight = {};
+    std::array<uint32_t, pshm::kChannels> owed = {};
+    uint32_t serial = 0;
+    uint64_t pauses = 0;
+    Clock::time_point departed;
+    bool listed = false;
+  };
+
+  static unsigned window_of(Class kind) { return static_cast<unsigned>(kind); }
+  Connection& connection(Rank rank) {
+    return connections_[rank] ? *connections_[rank] : connect(rank);
+  }
+  Connection& connect(Rank rank);
+  void open(Connection& to);
+  bool seal(Connection& to);
+
+  Network& network_;
+  Secret secret_;
+  Rank me_;
+  uint32_t window_;
+  uint64_t pauses_ = 1;
+  Clock::time_point oldest_;
+  std::vector<std::unique_ptr<Connection>> connections_;
+  std::vector<Connection*> unsent_;
+  std::vector<std::unique_ptr<Buffer>> spare_;
+};
+
+}  // namespace nabe::link

@@ -1,0 +1,47 @@
+#include "core/progress/pollers.h"
+
+#include <pthread.h>
+
+#include <thread>
+
+#include "core/job/threads.h"
+#include "core/progress/engine.h"
+
+namespace nabe {
+namespace {
+
+std::atomic<bool> stopping = false;
+std::atomic<unsigned> running = 0;
+
+void poll_until_stopped() {
+  ++running;
+  this_thread.belongs_to_library = true;
+  if (!stopping) {
+    enter("a polling thread");
+    engine.wait_until({"a polling thread"}, [] { return stopping.load(); });
+  }
+  --running;
+}
+
+}  // namespace
+
+void* run_poller(void* /*unused*/) {
+  pthread_detach(pthread_self());
+  poll_until_stopped();
+  pthread_exit(nullptr);
+}
+
+void start_pollers(unsigned count) {
+  while (count-- != 0) start_thread("poller", poll_until_stopped);
+}
+
+void stop_pollers() {
+  stopping = true;
+  const unsigned self = this_thread.belongs_to_library ? 1 : 0;
+  for (int i = 0; running > self && i < 5000; ++i) {
+    engine.ring();
+    std::this_thread::sleep_for(std::chrono::microseconds(200));
+  }
+}
+
+}  // namespace nabe

@@ -1,0 +1,96 @@
+#include "core/progress/thread.h"
+
+#include <pthread.h>
+
+#include <mutex>
+#include <vector>
+
+#include "core/job/fail.h"
+#include "pshm/gate.h"
+
+namespace nabe {
+namespace {
+
+struct Registry {
+  std::mutex mutex;
+  std::vector<const ThreadState*> threads;
+  ThreadState ended;
+};
+
+Registry& registry() {
+  static auto* instance = new Registry;
+  return *instance;
+}
+
+std::atomic<const pshm::Mailboxes*> open_mailboxes = nullptr;
+std::atomic<bool> ever_open = false;
+
+void retire_thread() {
+  ThreadState& me = this_thread;
+  delete std::exchange(me.outbox, nullptr);
+  me.restrictions |= ThreadState::kUnregistered;
+  const std::lock_guard lock(registry().mutex);
+  std::erase(registry().threads, &me);
+  for (const auto count :
+       {&ThreadState::messages_sent, &ThreadState::bytes_sent, &ThreadState::messages_handled,
+        &ThreadState::bytes_handled, &ThreadState::stalls, &ThreadState::useful_polls}) {
+    registry().ended.*count += me.*count;
+    me.*count = 0;
+  }
+}
+
+}  // namespace
+
+void admit_thread(const char* call) {
+  ThreadState& me = this_thread;
+  if (me.restrictions & ThreadState::kInReply) fail(call, "not allowed in a reply handler");
+  if (me.restrictions & ThreadState::kInRequest) {
+    fail(call, "not allowed in a handler, which may only send one reply");
+  }
+  if (me.restrictions & ThreadState::kPrepared) {
+    fail(call, "not allowed between a Prepare and its Commit or Cancel");
+  }
+  if (me.restrictions >= ThreadState::kOneLock) {
+    fail(call, "not allowed while holding a handler-safe lock");
+  }
+  const pshm::Mailboxes* mailboxes = open_mailboxes;
+  if (!mailboxes) {
+    fail(call, ever_open ? "the job has been finalised" : "called before gex_Client_Init");
+  }
+  pshm::Gate::admit_thread();
+  me.outbox = new pshm::Outbox(*mailboxes);
+  me.routes = &me.outbox->route(0, pshm::Channel::kRequest);
+  me.restrictions = 0;
+  at_thread_exit(retire_thread);
+  const std::lock_guard lock(registry().mutex);
+  registry().threads.push_back(&me);
+}
+
+void welcome_threads(const pshm::Mailboxes* mailboxes) {
+  open_mailboxes = mailboxes;
+  ever_open = true;
+  if (!mailboxes) this_thread.restrictions |= ThreadState::kUnregistered;
+}
+
+// A thread_local destructor would also run in exit(), ahead of handlers that still communicate.
+void at_thread_exit(void (*cleanup)()) {
+  using Cleanups = std::vector<void (*)()>;
+  static const pthread_key_t key = [] {
+    pthread_key_t created = 0;
+    pthread_key_create(&created, [](void* list) {
+      const std::unique_ptr<Cleanups> cleanups(static_cast<Cleanups*>(list));
+      for (const auto run : *cleanups) run();
+    });
+    return created;
+  }();
+  if (!pthread_getspecific(key)) pthread_setspecific(key, new Cleanups);
+  static_cast<Cleanups*>(pthread_getspecific(key))->push_back(cleanup);
+}
+
+void for_each_thread(const std::function<void(const ThreadState&)>& visit) {
+  const std::lock_guard lock(registry().mutex);
+  visit(registry().ended);
+  for (const ThreadState* thread : registry().threads) visit(*thread);
+}
+
+}  // namespace nabe

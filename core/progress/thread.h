@@ -1,0 +1,84 @@
+// What the library keeps for each thread that calls it. A thread registers on its first call and
+// gives its lanes back when it ends; there is no limit on their number.
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+
+#include "core/config/limits.h"
+#include "pshm/outbox.h"
+
+namespace nabe {
+
+// Written by one thread, and read by the watcher.
+template <class T>
+class Observed {
+ public:
+  constexpr Observed(T value = {}) : value_(value) {}
+  operator T() const { return value_.load(std::memory_order_relaxed); }
+  Observed& operator=(T value) {
+    value_.store(value, std::memory_order_relaxed);
+    return *this;
+  }
+  T operator+=(T amount) {
+    const T sum = *this + amount;
+    *this = sum;
+    return sum;
+  }
+
+ private:
+  std::atomic<T> value_;
+};
+
+struct ThreadState {
+  // Reasons why the thread may not communicate or wait now.
+  enum Restriction : uint32_t {
+    kUnregistered = 1,
+    kInRequest = 2,
+    kInReply = 4,
+    kPrepared = 8,
+    kOneLock = 256,  // the upper bits count handler-safe locks
+  };
+
+  uint32_t restrictions = kUnregistered;
+  uint32_t swept_tick = 0;
+  pshm::Outbox::Route* routes = nullptr;
+  pshm::Outbox* outbox = nullptr;
+  uint64_t sent_at_poll = 0;
+
+  Observed<uint64_t> messages_sent, bytes_sent, messages_handled, bytes_handled;
+  Observed<uint64_t> stalls;        // sends that found no room
+  Observed<uint64_t> useful_polls;  // and polls that did some work
+  Observed<uint64_t> idle_polls;    // the program's own
+  Observed<uint64_t> sleeps;
+
+  // Of its latest sleep.
+  Observed<const char*> call;
+  Observed<Rank> awaited = kNoRank;
+  Observed<int64_t> waiting_since;
+
+  Observed<bool> belongs_to_library;
+};
+
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local ThreadState this_thread;
+
+// Registers the thread, or fails `call` with the rule that it breaks.
+void admit_thread(const char* call);
+
+// The first thing that a call does if it may send a request, poll or wait.
+inline void enter(const char* call) {
+  if (this_thread.restrictions != 0) [[unlikely]]
+    admit_thread(call);
+}
+
+// Opens the library to threads, and closes it again.
+void welcome_threads(const pshm::Mailboxes* mailboxes);
+
+// Runs `cleanup` when the calling thread ends, unless the process ends first.
+void at_thread_exit(void (*cleanup)());
+
+// Visits the live threads, and one state that holds the counts of those that have ended.
+void for_each_thread(const std::function<void(const ThreadState&)>& visit);
+
+}  // namespace nabe

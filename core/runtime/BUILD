@@ -1,0 +1,14 @@
+# Start-up and shut-down.
+load("//tools/bazel:rules.bzl", "nabe_library")
+
+nabe_library(
+    name = "runtime",
+    srcs = ["runtime.cc"],
+    hdrs = ["runtime.h"],
+    visibility = ["//:inside_core"],
+    deps = [
+        "//core/rma",
+        "//core/segment",
+        "//core/team",
+    ],
+)

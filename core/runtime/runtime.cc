@@ -1,0 +1,177 @@
+#include "core/runtime/runtime.h"
+
+#include <algorithm>
+#include <cinttypes>
+
+#include "core/coll/letters.h"
+#include "core/job/extents.h"
+#include "core/job/fail.h"
+#include "core/job/job.h"
+#include "core/job/lifetime.h"
+#include "core/progress/pollers.h"
+#include "core/rma/service.h"
+#include "core/segment/segments.h"
+
+namespace nabe::runtime {
+namespace {
+
+using namespace std::chrono_literals;
+
+// At the first barrier every rank is known to be there, so silence means that it is unreachable.
+constexpr auto kFirstContactTime = 10s;
+
+std::atomic<bool> is_started = false;
+unsigned pollers = 0;
+uint64_t smallest_offer = 0;
+
+struct Introduction {
+  CpuSet cpus;
+  // From each host's first rank only, which spares the others some file reading.
+  uint64_t memory = 0;
+  uint32_t cpu_quota = 0;
+  uint32_t queue_depth = 0;
+  std::optional<MemoryShare> max_segment;
+};
+
+void print_settings() {
+  for (const Setting& setting : setting_table()) {
+    const std::string value(given_value(setting));
+    print_line(format_text("%s=%s%s", setting.name,
+                           value.empty() ? setting.fallback : value.c_str(),
+                           value.empty() ? " (default)" : ""));
+  }
+}
+
+void open_mailboxes(Job& job) {
+  const Partition& neighborhood = job.layout().neighborhoods;
+  const auto members = static_cast<uint32_t>(neighborhood.mates.size());
+  static const auto* memory =
+      new pshm::Mapping(job.region().map_named(kMailboxExtent, pshm::Mailboxes::bytes(members)));
+  pshm::Doorbell::enrol();
+  directory.open(job.rank(), job.size(), neighborhood.mates);
+  engine.open(
+      {memory->data(), members, neighborhood.my_index, {.slots = job.settings().queue_depth}});
+}
+
+void introduce(Job& job, const Options& options) {
+  const Partition& hosts = job.layout().hosts;
+  Introduction mine;
+  mine.cpus = allowed_cpus();
+  if (hosts.my_index == 0) {
+    mine.memory = memory_limit().bytes;
+    mine.cpu_quota = cpu_quota();
+  }
+  mine.queue_depth = job.settings().queue_depth;
+  mine.max_segment = job.settings().max_segment ? job.settings().max_segment : options.max_segment;
+  const std::vector<Introduction> all = job.exchange(mine);
+  if (mine.queue_depth != all[0].queue_depth) {
+    throw std::runtime_error(
+        format_text("NABE_QUEUE_DEPTH is %u here but %u on rank 0; it must match", mine.queue_depth,
+                    all[0].queue_depth));
+  }
+
+  CpuSet cpus;
+  for (const Rank rank : hosts.mates) cpus |= all[rank].cpus;
+  engine.set_crowding(hosts.mates.size() * (1 + pollers),
+                      std::min<unsigned>(cpus.count(), all[hosts.mates[0]].cpu_quota));
+
+  std::vector<uint32_t> host_ranks(hosts.firsts.size());
+  for (const uint32_t host : hosts.part_of) ++host_ranks[host];
+  smallest_offer = UINT64_MAX;
+  for (Rank rank = 0; rank < job.size(); ++rank) {
+    const uint32_t host = hosts.part_of[rank];
+    const SegmentBudget budget = {all[hosts.firsts[host]].memory, host_ranks[host],
+                                  all[rank].max_segment};
+    smallest_offer = std::min(smallest_offer, budget.offer());
+    if (rank == job.rank()) segments::budget() = budget;
+  }
+}
+
+void make_first_contact(const char* call) {
+  const Handle barrier = coll::start(Team::world().group(), {.name = call}, call);
+  // Each of a crowded host's ranks takes its turn to connect.
+  const auto limit = kFirstContactTime + job().layout().hosts.mates.size() * 100ms;
+  const Clock::time_point deadline = Clock::now() + limit;
+  engine.wait_until({call, kNoRank, Scope::kAllButRequests}, [&] {
+    if (test(barrier, call)) return true;
+    const std::optional<StalledCollective> stalled = coll::stalled_collective();
+    if (Clock::now() > deadline && stalled && !is_neighbour(directory.peer(stalled->awaited))) {
+      fail(call, "no answer in %" PRId64 " s from %s", limit / 1s,
+           link::the_link->network().describe(stalled->awaited).c_str());
+    }
+    return false;
+  });
+}
+
+std::atomic<link::Link*> watched_link = nullptr;
+
+Activity observe() {
+  static auto* observer = new Observer;
+  Activity activity = observer->observe(coll::stalled_collective());
+  if (const link::Link* link = watched_link) activity.queued += link->queued();
+  return activity;
+}
+
+void close_link() {
+  if (link::the_link) link::the_link->close();
+}
+
+}  // namespace
+
+void start(const Options& options) {
+  if (Job::current())
+    fail(options.call, "this process has already joined its job, and can do so only once");
+  guarded(options.call, [&] {
+    Job& job = Job::join(options.ranks);
+    if (job.settings().verbose && job.rank() == 0) print_settings();
+    pollers = options.threaded ? job.settings().polling_threads : 0;
+    // Registering with the kernel is quick only while the process has one thread.
+    open_mailboxes(job);
+    enter(options.call);
+    link::Clerks clerks = {.serve = nullptr, .answered = nullptr, .letter = coll::receive_letter};
+    rma::open_services(clerks);
+    Team::create_world();
+    watch_lifetime({observe, stop_pollers, close_link});
+    introduce(job, options);
+    if (job.networked()) {
+      watched_link = link::the_link = new link::Link(job, clerks);
+      job.connect_neighborhoods(link::the_link->network().info().ip);
+      make_first_contact(options.call);
+    }
+    is_started = true;
+    if (!options.defer_pollers) start_pollers(pollers);
+  });
+}
+
+bool started() { return is_started; }
+
+void require_started(const char* call) {
+  if (!is_started) fail(call, "called before gex_Client_Init");
+}
+
+unsigned polling_threads() { return pollers; }
+uint64_t segment_offer_everywhere() { return smallest_offer; }
+
+void finalize(const char* call) {
+  enter(call);
+  engine.wait_until({call}, [&] { return test_implicit(kAllParts, call); });
+  stop_pollers();
+  // Nothing is in flight once two counts in a row find as many messages handled as sent.
+  using Totals = std::array<uint64_t, 2>;
+  const coll::Reducer sum(1U << NABE_U64, sizeof(uint64_t), 1U << NABE_ADD, nullptr, nullptr, call);
+  for (Totals last = {0, 1};; engine.poll_for_program()) {
+    Totals totals = {};
+    for_each_thread([&](const ThreadState& thread) {
+      totals[0] += thread.messages_sent;
+      totals[1] += thread.messages_handled;
+    });
+    auto* bytes = reinterpret_cast<std::byte*>(totals.data());
+    coll::run(Team::world().group(),
+              {coll::Kind::kReduceToAll, 0, bytes, bytes, sizeof totals, sum, call}, {call});
+    if (totals[0] == totals[1] && totals == last) break;
+    last = totals;
+  }
+  welcome_threads(nullptr);
+}
+
+}  // namespace nabe::runtime

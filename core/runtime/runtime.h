@@ -1,0 +1,33 @@
+// Start-up and shut-down: puts the layers together, once for each process, for whichever front
+// asks first. When start() returns, every rank has started and can be reached.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "core/config/quantity.h"
+
+namespace nabe::runtime {
+
+struct Options {
+  const char* call;
+  bool threaded = false;       // the program allows handlers on the library's threads
+  bool defer_pollers = false;  // it will start them itself
+  uint32_t ranks = 0;          // to start if no launcher has; zero leaves it to the setting
+  std::optional<MemoryShare> max_segment = {};  // instead of the default
+};
+
+// Ends the job on any failure.
+void start(const Options& options);
+bool started();
+// Fails `call` unless it has.
+void require_started(const char* call);
+
+unsigned polling_threads();
+// The smallest of all ranks' offers.
+uint64_t segment_offer_everywhere();
+
+// Collective. Handles all messages still in flight, and closes the library; the program goes on.
+void finalize(const char* call);
+
+}  // namespace nabe::runtime

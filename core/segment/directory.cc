@@ -1,0 +1,68 @@
+#include "core/segment/directory.h"
+
+#include <cinttypes>
+
+#include "core/config/quantity.h"
+#include "core/job/fail.h"
+
+namespace nabe {
+
+void Directory::open(Rank me, Rank ranks, const std::vector<Rank>& neighbours) {
+  me_ = me;
+  ranks_ = ranks;
+  peers_ = new Peer[ranks];
+  for (Rank rank = 0; rank < ranks; ++rank) peers_[rank] = {0, 0, 0, rank, NABE_REMOTE};
+  for (uint32_t i = 0; i < neighbours.size(); ++i) peers_[neighbours[i]]._neighbour = i;
+}
+
+Peer Directory::row(Rank rank, uint32_t endpoint) const {
+  const SegmentView view = segment(rank, endpoint);
+  return {view.base, view.local ? view.size : 0, reinterpret_cast<uintptr_t>(view.local), rank,
+          peers_[rank]._neighbour};
+}
+
+SegmentView Directory::segment(Rank rank, uint32_t endpoint) const {
+  const SegmentView* table = endpoint < kMaxEndpoints ? segments_[endpoint].load() : nullptr;
+  return table ? table[rank] : SegmentView{};
+}
+
+void Directory::set_segment(Rank rank, uint32_t endpoint, const SegmentView& view) {
+  if (!segments_[endpoint]) segments_[endpoint] = new SegmentView[ranks_];
+  segments_[endpoint][rank] = view;
+  if (endpoint == 0) refresh(peers_[rank], 0);
+}
+
+void Directory::refresh(Peer& copy, uint32_t endpoint) const {
+  const Peer fresh = row(copy._job_rank, endpoint);
+  if (copy._base == fresh._base && copy._local == fresh._local && copy._mapped == fresh._mapped)
+    return;
+  copy._base = fresh._base;
+  copy._local = fresh._local;
+  copy._mapped = fresh._mapped;
+}
+
+SegmentView Directory::require(const Target& target, const void* address, size_t bytes,
+                               const char* call) const {
+  const Rank rank = target.peer._job_rank;
+  const SegmentView view = segment(rank, target.endpoint);
+  const auto start = reinterpret_cast<uintptr_t>(address);
+  if (view.size != 0 && view.holds(start, bytes)) [[likely]]
+    return view;
+
+  const std::string owner = target.endpoint == 0
+                                ? format_text("rank %u", rank)
+                                : format_text("endpoint %u of rank %u", target.endpoint, rank);
+  if (view.size == 0) {
+    fail(call, "%s has no segment; attach or publish one first", owner.c_str());
+  }
+  std::string miss = "lie outside";
+  if (start < view.base && view.base - start <= view.size) {
+    miss = "start " + format_bytes(view.base - start) + " before";
+  } else if (view.holds(start, 0)) {
+    miss = "end " + format_bytes(bytes - (view.base + view.size - start)) + " past";
+  }
+  fail(call, "%zu bytes at 0x%" PRIxPTR " %s %s's segment [0x%" PRIxPTR ", +%s)", bytes, start,
+       miss.c_str(), owner.c_str(), view.base, format_bytes(view.size).c_str());
+}
+
+}  // namespace nabe

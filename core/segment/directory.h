@@ -1,0 +1,66 @@
+// The per-peer table: for every rank, whether it is a neighbour, and where its segments are.
+// It alone decides between shared memory and the network; teams hold copies of its rows.
+#pragma once
+
+#include <nabe/abi.h>
+#include <nabe/plugin.h>
+
+#include <array>
+#include <atomic>
+#include <vector>
+
+#include "core/config/limits.h"
+
+namespace nabe {
+
+using Peer = nabe_peer_t;
+constexpr bool is_neighbour(const Peer& peer) { return peer._neighbour != NABE_REMOTE; }
+
+// A segment, as its owner published it.
+struct SegmentView {
+  uintptr_t base = 0;
+  uintptr_t size = 0;
+  nabe_net_key key = {};
+  std::byte* local = nullptr;  // where it is mapped here, if it is
+
+  bool holds(uintptr_t address, size_t bytes) const {
+    return address - base <= size && bytes <= size - (address - base);
+  }
+};
+
+// One endpoint of one rank.
+struct Target {
+  const Peer& peer;
+  uint32_t endpoint;
+};
+
+class Directory {
+ public:
+  void open(Rank me, Rank ranks, const std::vector<Rank>& neighbours);
+
+  Rank me() const { return me_; }
+  Rank size() const { return ranks_; }
+  // The row for a rank's first endpoint.
+  const Peer& peer(Rank rank) const { return peers_[rank]; }
+  Peer row(Rank rank, uint32_t endpoint) const;
+  // Updates a copy of a row, writing only if its segment has changed: other threads may read it.
+  void refresh(Peer& copy, uint32_t endpoint) const;
+
+  SegmentView segment(Rank rank, uint32_t endpoint) const;
+  // For one thread at a time, while nobody uses that endpoint.
+  void set_segment(Rank rank, uint32_t endpoint, const SegmentView& view);
+
+  // The segment that holds the range; otherwise fails `call`, saying by how much it misses.
+  SegmentView require(const Target& target, const void* address, size_t bytes,
+                      const char* call) const;
+
+ private:
+  Rank me_ = 0;
+  Rank ranks_ = 0;
+  Peer* peers_ = nullptr;
+  std::array<std::atomic<SegmentView*>, kMaxEndpoints> segments_ = {};
+};
+
+inline constinit Directory directory;
+
+}  // namespace nabe

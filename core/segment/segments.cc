@@ -1,0 +1,203 @@
+#include "core/segment/segments.h"
+
+#include <algorithm>
+#include <map>
+#include <mutex>
+
+#include "core/job/extents.h"
+#include "core/job/fail.h"
+#include "core/job/job.h"
+#include "core/link/link.h"
+
+namespace nabe::segments {
+namespace {
+
+struct State {
+  std::mutex mutex;
+  SegmentBudget budget;
+  std::array<Endpoint, kMaxEndpoints> endpoints;
+  uint32_t endpoint_count = 1;
+  bool attached = false;
+  pshm::Mapping own;
+  pshm::Mapping neighbours;  // every attached segment here
+  std::map<std::pair<Rank, uint32_t>, std::pair<uint64_t, pshm::Mapping>> published;  // by offset
+};
+
+State& state() {
+  static auto* instance = new State;
+  return *instance;
+}
+
+// What other ranks learn of a segment.
+struct Advert {
+  uintptr_t base = 0;
+  uintptr_t size = 0;
+  nabe_net_key key = {};
+  uint64_t offset = 0;
+  uint64_t endpoint = 0;
+};
+
+Advert advert(const Endpoint& endpoint) {
+  if (!endpoint.segment) return {};
+  const Segment& segment = *endpoint.segment;
+  return {reinterpret_cast<uintptr_t>(segment.memory.data()), segment.memory.size(), segment.key,
+          segment.offset, endpoint.index};
+}
+
+void set_own(const Endpoint& endpoint) {
+  const Advert own = advert(endpoint);
+  const SegmentView view = {own.base, own.size, own.key, reinterpret_cast<std::byte*>(own.base)};
+  directory.set_segment(directory.me(), endpoint.index, view);
+  if (link::the_link && endpoint.index == 0) link::the_link->set_segment(view);
+  Team::refresh_all();
+}
+
+// At random, in a part of the address space that the heap, libraries and sanitizers leave alone.
+uintptr_t propose_address() {
+  return (uintptr_t{1} << 45) + (random_secret()[0] % (1 << 20) << 21);
+}
+
+// Every rank's size, once all of them are within their limits.
+std::vector<uint64_t> agree_on_sizes(size_t size, const char* call) {
+  std::vector<uint64_t> sizes = Team::world().all_gather(uint64_t{size}, call);
+  uint64_t host_total = 0;
+  for (const Rank rank : job().layout().hosts.mates)
+    host_total += std::min(sizes[rank], budget().host_memory);
+  const std::optional<std::string> refusal = budget().refusal(size, host_total);
+  const std::vector<char> refused =
+      Team::world().all_gather(static_cast<char>(refusal.has_value()), call);
+  const auto first = std::ranges::find(refused, 1);
+  if (first == refused.end()) return sizes;
+  // One rank explains, and the others stay until it has.
+  if (first - refused.begin() == directory.me()) warn(call, refusal.value_or(""));
+  Team::world().barrier({call});
+  throw Refusal(Refusal::kResource, "");
+}
+
+}  // namespace
+
+SegmentBudget& budget() { return state().budget; }
+
+Endpoint& first_endpoint() { return state().endpoints[0]; }
+
+Endpoint& create_endpoint() {
+  const std::lock_guard lock(state().mutex);
+  if (state().endpoint_count == kMaxEndpoints) {
+    throw Refusal(Refusal::kResource,
+                  format_text("this rank has %u endpoints, which is the limit", kMaxEndpoints));
+  }
+  Endpoint& endpoint = state().endpoints[state().endpoint_count];
+  endpoint.index = state().endpoint_count++;
+  return endpoint;
+}
+
+Segment* attach(size_t size, const char* call, void (*prepare)(void*, uintptr_t)) {
+  if (state().attached || first_endpoint().segment) {
+    throw Refusal(Refusal::kBadArgument, "this rank already has its segment");
+  }
+  const std::vector<uint64_t> sizes = agree_on_sizes(size, call);
+  state().attached = true;
+
+  // One mapping holds every neighbour's.
+  std::map<Rank, size_t> offsets;
+  size_t total = 0;
+  for (const Rank rank : job().layout().neighborhoods.mates) {
+    offsets[rank] = total;
+    total += pshm::round_up(sizes[rank] + 1, pshm::page_size());
+  }
+  const uint64_t extent = job().region().named(kSegmentExtent, total);
+  state().neighbours = job().region().map(extent, total);
+  std::byte* all = state().neighbours.data();
+
+  // This rank's own is mapped again, apart, so that an overrun faults instead of reaching a
+  // neighbour. It has the same address on every rank where that is free, as programs written
+  // against GASNet often take for granted.
+  const uintptr_t address = Team::world().all_gather(propose_address(), call)[0];
+  if (size != 0) state().own = job().region().map(extent + offsets[directory.me()], size, address);
+  std::byte* mine = state().own.data();
+  Segment* segment = size == 0 ? nullptr : &create(mine, size);
+  if (segment) bind(first_endpoint(), *segment);
+  if (segment && prepare) prepare(mine, size);
+  const std::vector<Advert> adverts = Team::world().all_gather(advert(first_endpoint()), call);
+  for (Rank rank = 0; rank < adverts.size(); ++rank) {
+    if (rank == directory.me()) continue;
+    const Advert& theirs = adverts[rank];
+    std::byte* local = offsets.contains(rank) && theirs.size != 0 ? all + offsets[rank] : nullptr;
+    directory.set_segment(rank, 0, {theirs.base, theirs.size, theirs.key, local});
+  }
+  Team::refresh_all();
+  // A quicker rank may send at once, to handlers that this one registers only after it returns.
+  Team::world().barrier({call, kNoRank, Scope::kAllButRequests});
+  return segment;
+}
+
+Segment& create(void* address, size_t size) {
+  if (size == 0) throw Refusal(Refusal::kBadArgument, "a segment cannot have zero bytes");
+  auto segment = std::make_unique<Segment>();
+  if (!address) {
+    const SegmentBudget memory_only = {budget().host_memory, 1, std::nullopt};
+    if (const auto refusal = memory_only.refusal(size, 0))
+      throw Refusal(Refusal::kResource, *refusal);
+    size = pshm::round_up(size, pshm::page_size());
+    segment->offset = job().region().allocate(size);
+    segment->mapping = job().region().map(segment->offset, size);
+    address = segment->mapping.data();
+  }
+  segment->memory = {static_cast<std::byte*>(address), size};
+  if (link::the_link) segment->window = link::the_link->expose(segment->memory, true, segment->key);
+  return *segment.release();
+}
+
+void destroy(Segment& segment, const char* call) {
+  const std::lock_guard lock(state().mutex);
+  if (state().attached && first_endpoint().segment == &segment) {
+    fail(call, "the segment from gex_Segment_Attach cannot be destroyed");
+  }
+  for (Endpoint* endpoint : segment.endpoints) {
+    endpoint->segment = nullptr;
+    set_own(*endpoint);
+  }
+  if (segment.window) link::the_link->withdraw(segment.window);
+  if (segment.offset != 0) job().region().discard(segment.offset, segment.memory.size());
+  delete &segment;
+}
+
+void bind(Endpoint& endpoint, Segment& segment) {
+  const std::lock_guard lock(state().mutex);
+  if (endpoint.segment) throw Refusal(Refusal::kBadArgument, "the endpoint already has a segment");
+  endpoint.segment = &segment;
+  segment.endpoints.push_back(&endpoint);
+  set_own(endpoint);
+}
+
+void publish(Team& team, std::span<Endpoint* const> endpoints, const char* call) {
+  const size_t most = std::ranges::max(team.all_gather(endpoints.size(), call));
+  std::vector<Advert> mine(most);
+  std::ranges::transform(endpoints, mine.begin(),
+                         [](const Endpoint* endpoint) { return advert(*endpoint); });
+  std::vector<Advert> all(most * team.size());
+  team.all_gather(mine.data(), all.data(), most * sizeof(Advert), call);
+  {
+    const std::lock_guard lock(state().mutex);
+    for (size_t i = 0; i < all.size(); ++i) {
+      const Advert& theirs = all[i];
+      const Peer& peer = team._peers[i / most];
+      const Rank rank = peer._job_rank;
+      if (theirs.size == 0 || rank == directory.me() || (theirs.endpoint == 0 && state().attached))
+        continue;
+      std::byte* local = nullptr;
+      if (is_neighbour(peer) && theirs.offset != 0) {
+        auto& [offset, mapping] = state().published[{rank, theirs.endpoint}];
+        if (std::exchange(offset, theirs.offset) != theirs.offset)
+          mapping = job().region().map(offset, theirs.size);
+        local = mapping.data();
+      }
+      directory.set_segment(rank, theirs.endpoint, {theirs.base, theirs.size, theirs.key, local});
+    }
+    Team::refresh_all();
+  }
+  // A handler here may answer with a Long as soon as a member has returned.
+  team.barrier({call});
+}
+
+}  // namespace nabe::segments

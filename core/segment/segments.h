@@ -1,0 +1,58 @@
+// Segments, and the endpoints that they are bound to. The library's own are in the neighborhood's
+// region and mapped by every neighbour; one in the program's memory is reached through its owner.
+#pragma once
+
+#include <span>
+
+#include "core/segment/budget.h"
+#include "core/team/team.h"
+#include "pshm/region.h"
+
+namespace nabe {
+
+struct Endpoint;
+
+struct Segment {
+  std::span<std::byte> memory;
+  Notes notes;
+  std::vector<Endpoint*> endpoints;
+  uint64_t offset = 0;  // in the region; zero for the program's memory
+  pshm::Mapping mapping;
+  nabe_net_window* window = nullptr;
+  nabe_net_key key = {};
+};
+
+struct Endpoint {
+  uint32_t index = 0;
+  Notes notes;
+  Segment* segment = nullptr;
+};
+
+// Why a call could not be done, which it returns to the program. No text: it has been reported.
+struct Refusal : std::runtime_error {
+  enum Cause { kBadArgument, kResource };
+  Refusal(Cause why, const std::string& text) : std::runtime_error(text), cause(why) {}
+  Cause cause;
+};
+
+// Each throws Refusal.
+namespace segments {
+
+SegmentBudget& budget();
+
+Endpoint& first_endpoint();
+Endpoint& create_endpoint();
+
+// Collective over the job; if one rank's is refused, all are. Zero bytes gives no segment.
+// `prepare`, if not null, sees the memory before any other rank can.
+Segment* attach(size_t size, const char* call, void (*prepare)(void*, uintptr_t));
+
+// `address` is the program's memory, or null.
+Segment& create(void* address, size_t size);
+void destroy(Segment& segment, const char* call);
+void bind(Endpoint& endpoint, Segment& segment);
+// Collective.
+void publish(Team& team, std::span<Endpoint* const> endpoints, const char* call);
+
+}  // namespace segments
+}  // namespace nabe

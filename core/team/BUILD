@@ -1,0 +1,14 @@
+# Teams.
+load("//tools/bazel:rules.bzl", "nabe_library")
+
+nabe_library(
+    name = "team",
+    srcs = ["team.cc"],
+    hdrs = [
+        "graveyard.h",
+        "team.h",
+    ],
+    linkopts = ["-ltbb"],
+    visibility = ["//:inside_core"],
+    deps = ["//core/coll"],
+)

@@ -1,0 +1,78 @@
+// An ordered set of ranks, with its own copy of their rows in the directory.
+// A pair is a team of all ranks at one endpoint index, and has no collectives.
+#pragma once
+
+#include <vector>
+
+#include "core/coll/scheduler.h"
+#include "core/segment/directory.h"
+
+namespace nabe {
+
+// What a front remembers about an object for the program.
+struct Notes {
+  const void* data = nullptr;
+  uint32_t flags = 0;
+};
+
+class Team : public nabe_team {
+ public:
+  // Collective, at start-up.
+  static void create_world();
+  static Team& world() { return *static_cast<Team*>(nabe_world); }
+  static Team& pair(uint32_t local_endpoint, uint32_t remote_endpoint);
+  // Copies the directory's rows again, after a segment has changed.
+  static void refresh_all();
+
+  // Each fails `call` on a handle or a rank that is none. A pair is only good for target().
+  static Team& of(nabe_team* handle, const char* call) {
+    auto* team = static_cast<Team*>(handle);
+    if (!team || !team->group_) [[unlikely]]
+      fail_handle(team, call);
+    return *team;
+  }
+  static Target target(const nabe_team* handle, Rank rank, const char* call) {
+    const auto* team = static_cast<const Team*>(handle);
+    if (!team || rank >= team->_size) [[unlikely]]
+      fail_rank(team, rank, call);
+    return {team->_peers[rank], team->remote_endpoint_};
+  }
+
+  Rank size() const { return _size; }
+  Rank rank() const { return _rank; }
+  coll::Group& group() const { return *group_; }
+  Rank rank_of(Rank job_rank) const;  // or kNoRank
+
+  // Collective. Ranks with the same color form a team, ordered by key; with none, a rank gets null.
+  Team* split(std::optional<int> color, int key, const char* call);
+  // Collective. Each member gives the same list, of this team's ranks; the others an empty one.
+  Team* subset(std::span<const Rank> ranks, const char* call);
+  void destroy(const char* call);
+
+  // Collective and blocking: one T from each member.
+  template <class T>
+  std::vector<T> all_gather(const T& mine, const char* call) {
+    std::vector<T> all(size());
+    all_gather(&mine, all.data(), sizeof mine, call);
+    return all;
+  }
+  void all_gather(const void* mine, void* all, size_t bytes, const char* call);
+  void barrier(const Reason& reason) { coll::run(group(), {.name = reason.call}, reason); }
+
+  Notes notes;
+  std::span<std::byte> scratch;  // the program's, which it gets back
+
+ private:
+  static Team& form(std::vector<coll::Member> members, Rank me);
+  void enlist();
+  [[noreturn]] static void fail_handle(const Team* team, const char* call);
+  [[noreturn]] static void fail_rank(const Team* team, Rank rank, const char* call);
+
+  uint32_t remote_endpoint_ = 0;
+  coll::Group* group_ = nullptr;
+  std::vector<Peer> peers_;
+  std::vector<Rank> by_job_rank_;
+  size_t place_in_registry_ = 0;
+};
+
+}  // namespace nabe

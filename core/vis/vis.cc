@@ -1,0 +1,184 @@
+#include "core/vis/vis.h"
+
+#include "core/job/fail.h"
+#include "core/rma/rma.h"
+#include "core/rma/service.h"
+#include "core/vis/cursor.h"
+
+namespace nabe::vis {
+namespace {
+
+// Smaller than a packet could be, so that packing, the wire and unpacking overlap.
+constexpr size_t kPacket = size_t{32} << 10;
+constexpr size_t kLeastDirect = size_t{16} << 10;
+
+struct Notice {
+  uint8_t handler = 0;
+  Bytes payload;
+};
+[[gnu::tls_model("initial-exec")]] constinit thread_local Notice next_notice;
+
+// A peer's shape, checked against its segment and, if that is mapped, moved to where it is here.
+template <class Shape>
+class Checked {
+ public:
+  Checked(Shape& shape, const Target& target, const char* call)
+      : shape_(shape),
+        target_(target),
+        call_(call),
+        segment_(directory.segment(target.peer._job_rank, target.endpoint)),
+        shift_(segment_.local ? reinterpret_cast<uintptr_t>(segment_.local) - segment_.base : 0) {}
+
+  bool mapped() const { return segment_.local != nullptr; }
+
+  bool next(Run& run) {
+    if (!shape_.next(run)) return false;
+    const rma::Extent span = rma::extent(run);
+    if (!segment_.holds(span.start, span.size) && run.size != 0) [[unlikely]] {
+      directory.require(target_, reinterpret_cast<void*>(span.start), span.size, call_);
+    }
+    run.address += shift_;
+    return true;
+  }
+
+ private:
+  Shape& shape_;
+  const Target& target_;
+  const char* call_;
+  SegmentView segment_;
+  uintptr_t shift_;
+};
+
+[[noreturn]] void fail_unequal(const char* call) {
+  fail(call, "the source and the destination describe different numbers of bytes");
+}
+
+template <class Shape>
+class Pipeline {
+ public:
+  Pipeline(Direction direction, const Target& target, Checked<Shape>& remote, Shape& local,
+           const Completion& completion, const am::SendOptions& options)
+      : direction_(direction),
+        target_(target),
+        remote_(remote),
+        local_(local),
+        completion_(completion),
+        options_(options) {}
+
+  bool run() {
+    for (; remote_.more(); options_.immediate = false) {
+      if (!local_.more()) fail_unequal(options_.call);
+      const size_t common = std::min(remote_.piece_size(), local_.piece_size());
+      if (!(common >= kLeastDirect ? send_direct(common) : send_packed())) return false;
+    }
+    if (local_.more()) fail_unequal(options_.call);
+    return true;
+  }
+
+ private:
+  bool send_direct(size_t size) {
+    auto* there = reinterpret_cast<void*>(remote_.take(size).address);
+    auto* here = reinterpret_cast<void*>(local_.take(size).address);
+    return direction_ == Direction::kPut
+               ? rma::put(target_, there, here, size, completion_, options_)
+               : rma::get(target_, here, there, size, *completion_.done, options_);
+  }
+
+  bool send_packed() {
+    runs_.clear();
+    size_t size = 0;
+    for (size_t used = 0;
+         (used = size + (runs_.size() + 1) * sizeof(Run)) < kPacket && remote_.more();) {
+      size += runs_.emplace_back(remote_.take(kPacket - used)).bytes();
+    }
+    const Bytes runs = std::as_bytes(std::span(runs_));
+    if (direction_ == Direction::kPut) {
+      data_.resize(size);
+      if (!local_.read(data_.data(), size)) fail_unequal(options_.call);
+      return rma::ask(target_, {data_, runs, bytes_of(uint64_t{runs_.size()})},
+                      {rma::Service::kScatter, 0, completion_.done}, options_);
+    }
+    std::vector<Run> places;
+    if (!local_.walk(size, [&](const Run& run, size_t) { places.push_back(run); }))
+      fail_unequal(options_.call);
+    auto unpack = [places = std::move(places)](Bytes answer) {
+      for (const Run& run : places) {
+        rma::copy(run, rma::packed(run, answer.data()));
+        answer = answer.subspan(run.bytes());
+      }
+    };
+    return rma::ask(target_, {runs},
+                    {rma::Service::kGather, size, completion_.done, std::move(unpack)}, options_);
+  }
+
+  Direction direction_;
+  const Target& target_;
+  Cursor<Checked<Shape>> remote_;
+  Cursor<Shape> local_;
+  const Completion& completion_;
+  am::SendOptions options_;
+  std::vector<Run> runs_;
+  std::vector<std::byte> data_;
+};
+
+template <class Shape>
+bool move(Direction direction, const Target& target, Shape& remote_shape, Shape& local,
+          const Completion& completion, const am::SendOptions& options) {
+  Checked remote(remote_shape, target, options.call);
+  if (!remote.mapped())
+    return Pipeline(direction, target, remote, local, completion, options).run();
+  if (!(direction == Direction::kPut ? copy_between(remote, local) : copy_between(local, remote))) {
+    fail_unequal(options.call);
+  }
+  std::atomic_thread_fence(std::memory_order_acq_rel);
+  return true;
+}
+
+// The put counts as done once its data has landed and the notice has left.
+void notify_when(const std::shared_ptr<Counter>& landed, const Peer& peer, const Notice& notice,
+                 Counter& done, const char* call) {
+  auto attempt = [landed, peer, handler = notice.handler, &done, call,
+                  payload = std::vector(notice.payload.begin(), notice.payload.end())] {
+    if (!idle(*landed) ||
+        !am::send(am::Channel::kReply, peer,
+                  {handler, am::kMedium, 0, {}, payload.data(), payload.size()}, {call, true})) {
+      return false;
+    }
+    done.fetch_sub(1, std::memory_order_release);
+    return true;
+  };
+  ++done;
+  if (!attempt()) defer(std::move(attempt));
+}
+
+}  // namespace
+
+template <class Shape>
+bool transfer(Direction direction, const Target& target, Shape& remote, Shape& local,
+              const Completion& completion, const am::SendOptions& options) {
+  if (next_notice.handler == 0) [[likely]]
+    return move(direction, target, remote, local, completion, options);
+  if (direction == Direction::kGet)
+    fail(options.call, "a peer completion handler is armed, and only puts have one");
+  const Notice notice = std::exchange(next_notice, {});
+  const auto landed = std::make_shared<Counter>(0);
+  move(direction, target, remote, local, {landed.get(), completion.local}, {options.call});
+  notify_when(landed, target.peer, notice, *completion.done, options.call);
+  return true;
+}
+
+template bool transfer(Direction, const Target&, VectorShape&, VectorShape&, const Completion&,
+                       const am::SendOptions&);
+template bool transfer(Direction, const Target&, IndexedShape&, IndexedShape&, const Completion&,
+                       const am::SendOptions&);
+template bool transfer(Direction, const Target&, StridedShape&, StridedShape&, const Completion&,
+                       const am::SendOptions&);
+
+void notify_after_next_put(uint8_t handler, Bytes payload, const char* call) {
+  if (handler != 0 && payload.size() > kMaxNotice) {
+    fail(call, "a payload of %zu bytes is over the limit of %zu", payload.size(), kMaxNotice);
+  }
+  next_notice = {handler, payload};
+}
+
+}  // namespace nabe::vis
