@@ -1,0 +1,22 @@
+# Every front, as one library. Its user defines GASNET_SEQ or GASNET_PAR.
+
+cc_library(
+    name = "api",
+    visibility = ["//visibility:public"],
+    deps = [
+        "//core/api/gasnet1",
+        "//core/api/gex",
+        "//core/api/tools",
+    ],
+)
+
+filegroup(
+    name = "headers",
+    srcs = [
+        "//core/abi:headers",
+        "//core/api/gasnet1:headers",
+        "//core/api/gex:headers",
+        "//core/api/tools:headers",
+    ],
+    visibility = ["//:above_pshm"],
+)

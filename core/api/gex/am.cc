@@ -1,0 +1,177 @@
+#include "core/am/draft.h"
+#include "core/api/gex/front.h"
+
+using namespace nabe;
+using namespace nabe::gex;
+using am::Channel;
+
+namespace {
+
+static_assert(gex_AM_MaxArgs() == am::kMaxArgs && gex_AM_LUBRequestMedium() == am::kMaxMedium &&
+              gex_AM_LUBRequestLong() == am::kMaxLong);
+
+bool is_immediate(unsigned head) { return head >> 16; }
+
+[[gnu::always_inline]] inline am::Outgoing outgoing(am::Trait kind, unsigned head,
+                                                    const int32_t* words, const char* call,
+                                                    const void* from = nullptr, size_t bytes = 0,
+                                                    void* to = nullptr) {
+  const auto handler = static_cast<uint8_t>(head);
+  const auto args = static_cast<uint8_t>(head >> 8);
+  if (handler < GEX_AM_INDEX_BASE) [[unlikely]]
+    fail_handler_index(handler, call);
+  return {handler, kind, args, {words, args}, from, bytes, to};
+}
+
+[[gnu::always_inline]] inline const Peer& request_peer(gex_TM_t tm, Rank rank, const char* call) {
+  enter(call);
+  const Target target = Team::target(tm, rank, call);
+  if (target.endpoint != 0) [[unlikely]]
+    fail(call, "endpoint %u has no handlers; only endpoint 0 has", target.endpoint);
+  return target.peer;
+}
+
+am::Token* token_of(gex_Token_t token) { return reinterpret_cast<am::Token*>(token); }
+
+// Calls send(options), and reports local completion as `lc` asks. Returns whether it sent.
+template <class Send>
+bool with_local_completion(const Peer& peer, const am::Outgoing& message, gex_Event_t* lc,
+                           am::SendOptions options, Send&& send) {
+  nabe_complete_locally(lc);
+  if (!am::may_complete_later(peer, message) || lc < GEX_EVENT_GROUP) [[likely]]
+    return send(options);
+  Event& event = wants_event(lc) ? new_event() : implicit_event();
+  options.local = &event[Part::kSend];
+  const bool sent = send(options);
+  if (wants_event(lc)) *lc = to_event(hand_out(event));
+  return sent;
+}
+
+[[gnu::always_inline]] inline int request(gex_TM_t tm, Rank rank, const am::Outgoing& message,
+                                          const am::SendOptions& options) {
+  return !am::send(Channel::kRequest, request_peer(tm, rank, options.call), message, options);
+}
+
+[[gnu::always_inline]] inline int reply(gex_Token_t token, const am::Outgoing& message,
+                                        const am::SendOptions& options) {
+  return !am::reply(token_of(token), message, options);
+}
+
+gex_AM_SrcDesc_t prepare(Channel channel, const Peer& peer, gex_Token_t token,
+                         const am::Proposal& proposal, gex_Event_t* lc, gex_Flags_t flags,
+                         const char* call) {
+  am::Draft* draft = am::Draft::prepare(channel, peer, proposal, {call, immediate(flags)});
+  if (!draft) return GEX_AM_SRCDESC_NO_OP;
+  draft->token = token_of(token);
+  draft->completion = proposal.buffer ? lc : nullptr;
+  return draft;
+}
+
+int cancel(gex_AM_SrcDesc_t sd, Channel channel, am::Trait kind, gex_Flags_t flags,
+           const char* call) {
+  if (flags != 0) return refuse(GASNET_ERR_BAD_ARG, call, "the flags must be zero");
+  am::Draft::open(sd, channel, kind, call).cancel();
+  return GASNET_OK;
+}
+
+}  // namespace
+
+int nabe_request_short(gex_TM_t tm, gex_Rank_t rank, unsigned head, const int32_t* words) {
+  constexpr const char* kCall = "gex_AM_RequestShort";
+  return request(tm, rank, outgoing(am::kShort, head, words, kCall), {kCall, is_immediate(head)});
+}
+
+int nabe_request_medium(gex_TM_t tm, gex_Rank_t rank, unsigned head, const int32_t* words,
+                        const void* from, size_t bytes) {
+  constexpr const char* kCall = "gex_AM_RequestMedium";
+  return request(tm, rank, outgoing(am::kMedium, head, words, kCall, from, bytes),
+                 {kCall, is_immediate(head)});
+}
+
+int nabe_request_long(gex_TM_t tm, gex_Rank_t rank, unsigned head, const int32_t* words,
+                      const void* from, size_t bytes, void* to, gex_Event_t* lc) {
+  constexpr const char* kCall = "gex_AM_RequestLong";
+  const Peer& peer = request_peer(tm, rank, kCall);
+  const am::Outgoing message = outgoing(am::kLong, head, words, kCall, from, bytes, to);
+  return !with_local_completion(peer, message, lc, {kCall, is_immediate(head)},
+                                [&](const am::SendOptions& options) {
+                                  return am::send(Channel::kRequest, peer, message, options);
+                                });
+}
+
+int nabe_reply_short(gex_Token_t token, unsigned head, const int32_t* words) {
+  constexpr const char* kCall = "gex_AM_ReplyShort";
+  return reply(token, outgoing(am::kShort, head, words, kCall), {kCall, is_immediate(head)});
+}
+
+int nabe_reply_medium(gex_Token_t token, unsigned head, const int32_t* words, const void* from,
+                      size_t bytes) {
+  constexpr const char* kCall = "gex_AM_ReplyMedium";
+  return reply(token, outgoing(am::kMedium, head, words, kCall, from, bytes),
+               {kCall, is_immediate(head)});
+}
+
+int nabe_reply_long(gex_Token_t token, unsigned head, const int32_t* words, const void* from,
+                    size_t bytes, void* to, gex_Event_t* lc) {
+  constexpr const char* kCall = "gex_AM_ReplyLong";
+  const am::Outgoing message = outgoing(am::kLong, head, words, kCall, from, bytes, to);
+  return !with_local_completion(
+      am::reply_peer(token_of(token), kCall), message, lc, {kCall, is_immediate(head)},
+      [&](const am::SendOptions& options) { return am::reply(token_of(token), message, options); });
+}
+
+gex_AM_SrcDesc_t gex_AM_PrepareRequestMedium(gex_TM_t tm, gex_Rank_t rank, const void* buffer,
+                                             size_t least, size_t most, gex_Event_t* lc,
+                                             gex_Flags_t flags, unsigned args) {
+  return prepare(Channel::kRequest, request_peer(tm, rank, __func__), nullptr,
+                 {am::kMedium, args, buffer, least, most}, lc, flags, __func__);
+}
+
+gex_AM_SrcDesc_t gex_AM_PrepareRequestLong(gex_TM_t tm, gex_Rank_t rank, const void* buffer,
+                                           size_t least, size_t most, void* /*to*/, gex_Event_t* lc,
+                                           gex_Flags_t flags, unsigned args) {
+  return prepare(Channel::kRequest, request_peer(tm, rank, __func__), nullptr,
+                 {am::kLong, args, buffer, least, most}, lc, flags, __func__);
+}
+
+gex_AM_SrcDesc_t gex_AM_PrepareReplyMedium(gex_Token_t token, const void* buffer, size_t least,
+                                           size_t most, gex_Event_t* lc, gex_Flags_t flags,
+                                           unsigned args) {
+  return prepare(Channel::kReply, am::reply_peer(token_of(token), __func__), token,
+                 {am::kMedium, args, buffer, least, most}, lc, flags, __func__);
+}
+
+gex_AM_SrcDesc_t gex_AM_PrepareReplyLong(gex_Token_t token, const void* buffer, size_t least,
+                                         size_t most, void* /*to*/, gex_Event_t* lc,
+                                         gex_Flags_t flags, unsigned args) {
+  return prepare(Channel::kReply, am::reply_peer(token_of(token), __func__), token,
+                 {am::kLong, args, buffer, least, most}, lc, flags, __func__);
+}
+
+int gex_AM_CancelRequestMedium(gex_AM_SrcDesc_t sd, gex_Flags_t flags) {
+  return cancel(sd, Channel::kRequest, am::kMedium, flags, __func__);
+}
+int gex_AM_CancelRequestLong(gex_AM_SrcDesc_t sd, gex_Flags_t flags) {
+  return cancel(sd, Channel::kRequest, am::kLong, flags, __func__);
+}
+int gex_AM_CancelReplyMedium(gex_AM_SrcDesc_t sd, gex_Flags_t flags) {
+  return cancel(sd, Channel::kReply, am::kMedium, flags, __func__);
+}
+int gex_AM_CancelReplyLong(gex_AM_SrcDesc_t sd, gex_Flags_t flags) {
+  return cancel(sd, Channel::kReply, am::kLong, flags, __func__);
+}
+
+int nabe_commit(gex_AM_SrcDesc_t sd, unsigned traits, unsigned head, const int32_t* words,
+                size_t bytes, void* to) {
+  static constexpr std::array kNames = {"gex_AM_CommitRequestMedium", "gex_AM_CommitRequestLong",
+                                        "gex_AM_CommitReplyMedium", "gex_AM_CommitReplyLong"};
+  const Channel channel = traits & am::kReply ? Channel::kReply : Channel::kRequest;
+  const am::Trait kind = traits & am::kLong ? am::kLong : am::kMedium;
+  const char* call = kNames[index(channel) * 2 + (kind == am::kLong)];
+  am::Draft& draft = am::Draft::open(sd, channel, kind, call);
+  const am::Outgoing message = outgoing(kind, head, words, call, draft._address, bytes, to);
+  return !with_local_completion(draft.peer(), message, static_cast<gex_Event_t*>(draft.completion),
+                                {call, is_immediate(head)}, [&](const am::SendOptions& options) {
+                                  return draft.commit(message, options);
+                                });
+}

@@ -1,0 +1,128 @@
+// Put and get, contiguous or not, where the inline paths do not apply.
+#include "core/rma/rma.h"
+
+#include <gasnet_vis.h>
+
+#include "core/api/gex/front.h"
+#include "core/vis/vis.h"
+
+using namespace nabe;
+using namespace nabe::gex;
+
+namespace {
+
+static_assert(GEX_VIS_MAX_PEERCOMPLETION == vis::kMaxNotice &&
+              sizeof(gex_Memvec_t) == sizeof(vis::Piece));
+
+// A family's names, by nabe_mode.
+using Names = std::array<const char*, 3>;
+#define NABE_NAMES(before, after) \
+  Names { before "Blocking" after, before "NB" after, before "NBI" after }
+
+// Calls start(target, completion, options).
+template <class Start>
+gex_Event_t transfer(gex_TM_t tm, Rank rank, nabe_mode mode, Part part, gex_Event_t* lc,
+                     gex_Flags_t flags, const char* call, Start&& start) {
+  enter(call);
+  const Target target = Team::target(tm, rank, call);
+  return complete(mode, part, lc, {call, target.peer._job_rank}, [&](const Completion& completion) {
+    return start(target, completion, am::SendOptions{call, immediate(flags)});
+  });
+}
+
+gex_Event_t put(gex_TM_t tm, Rank rank, void* to, const void* from, size_t bytes, gex_Event_t* lc,
+                gex_Flags_t flags, nabe_mode mode, const char* call) {
+  return transfer(tm, rank, mode, Part::kPut, lc, flags, call,
+                  [&](auto& target, auto& completion, auto options) {
+                    return rma::put(target, to, from, bytes, completion, options);
+                  });
+}
+
+gex_Event_t get(gex_TM_t tm, Rank rank, void* to, const void* from, size_t bytes, gex_Flags_t flags,
+                nabe_mode mode, const char* call) {
+  return transfer(tm, rank, mode, Part::kGet, nullptr, flags, call,
+                  [&](auto& target, auto& completion, auto options) {
+                    return rma::get(target, to, from, bytes, *completion.done, options);
+                  });
+}
+
+template <class Shape>
+gex_Event_t move(bool is_put, nabe_mode mode, gex_Flags_t flags, gex_TM_t tm, Rank rank, Shape&& to,
+                 Shape&& from, const char* call) {
+  gex_Event_t* lc = flags & GEX_FLAG_ENABLE_LEAF_LC ? GEX_EVENT_GROUP : GEX_EVENT_DEFER;
+  return transfer(
+      tm, rank, mode, is_put ? Part::kPut : Part::kGet, lc, flags, call,
+      [&](auto& target, auto& completion, auto options) {
+        return is_put ? vis::transfer(vis::Direction::kPut, target, to, from, completion, options)
+                      : vis::transfer(vis::Direction::kGet, target, from, to, completion, options);
+      });
+}
+
+}  // namespace
+
+void gex::check_value_size(size_t bytes, const char* call) {
+  if (bytes > sizeof(gex_RMA_Value_t)) fail(call, "a value has at most 8 bytes, not %zu", bytes);
+}
+
+gex_Event_t nabe_put(gex_TM_t tm, gex_Rank_t rank, void* to, const void* from, size_t bytes,
+                     gex_Event_t* lc, gex_Flags_t flags, nabe_mode mode) {
+  return put(tm, rank, to, from, bytes, lc, flags, mode, NABE_NAMES("gex_RMA_Put", "")[mode]);
+}
+
+gex_Event_t nabe_get(gex_TM_t tm, gex_Rank_t rank, void* to, const void* from, size_t bytes,
+                     gex_Flags_t flags, nabe_mode mode) {
+  return get(tm, rank, to, from, bytes, flags, mode, NABE_NAMES("gex_RMA_Get", "")[mode]);
+}
+
+gex_Event_t nabe_put_value(gex_TM_t tm, gex_Rank_t rank, void* to, gex_RMA_Value_t value,
+                           size_t bytes, gex_Flags_t flags, nabe_mode mode) {
+  const char* call = NABE_NAMES("gex_RMA_Put", "Val")[mode];
+  check_value_size(bytes, call);
+  return put(tm, rank, to, &value, bytes, GEX_EVENT_NOW, flags, mode, call);
+}
+
+gex_RMA_Value_t nabe_get_value(gex_TM_t tm, gex_Rank_t rank, const void* from, size_t bytes) {
+  constexpr const char* kCall = "gex_RMA_GetBlockingVal";
+  check_value_size(bytes, kCall);
+  gex_RMA_Value_t value = 0;
+  get(tm, rank, &value, from, bytes, 0, NABE_BLOCKING, kCall);
+  return value;
+}
+
+gex_Event_t nabe_vis_vector(int is_put, nabe_mode mode, gex_Flags_t flags, gex_TM_t tm,
+                            gex_Rank_t rank, size_t to_count, const gex_Memvec_t* to,
+                            size_t from_count, const gex_Memvec_t* from) {
+  static constexpr std::array kNames = {NABE_NAMES("gex_VIS_VectorGet", ""),
+                                        NABE_NAMES("gex_VIS_VectorPut", "")};
+  return move(is_put, mode, flags, tm, rank, vis::VectorShape(to, to_count),
+              vis::VectorShape(from, from_count), kNames[is_put][mode]);
+}
+
+gex_Event_t nabe_vis_indexed(int is_put, nabe_mode mode, gex_Flags_t flags, gex_TM_t tm,
+                             gex_Rank_t rank, size_t to_count, void* const* to, size_t to_bytes,
+                             size_t from_count, void* const* from, size_t from_bytes) {
+  static constexpr std::array kNames = {NABE_NAMES("gex_VIS_IndexedGet", ""),
+                                        NABE_NAMES("gex_VIS_IndexedPut", "")};
+  return move(is_put, mode, flags, tm, rank, vis::IndexedShape({to, to_count}, to_bytes),
+              vis::IndexedShape({from, from_count}, from_bytes), kNames[is_put][mode]);
+}
+
+gex_Event_t nabe_vis_strided(int is_put, nabe_mode mode, gex_Flags_t flags, gex_TM_t tm,
+                             gex_Rank_t rank, void* to, const ptrdiff_t* to_strides, void* from,
+                             const ptrdiff_t* from_strides, size_t element, const size_t* counts,
+                             size_t levels) {
+  static constexpr std::array kNames = {NABE_NAMES("gex_VIS_StridedGet", ""),
+                                        NABE_NAMES("gex_VIS_StridedPut", "")};
+  const char* call = kNames[is_put][mode];
+  const vis::Lattice lattice(element, counts, to_strides, from_strides, levels, call);
+  // With nothing to move the peer may be anything, unless it is to be notified.
+  if (lattice.element() == 0 && (!tm || rank >= tm->_size)) return GEX_EVENT_INVALID;
+  return move(is_put, mode, flags, tm, rank, vis::StridedShape(lattice, vis::Lattice::kTo, to),
+              vis::StridedShape(lattice, vis::Lattice::kFrom, from), call);
+}
+
+void gex_VIS_SetPeerCompletionHandler(gex_AM_Index_t handler, const void* payload, size_t bytes,
+                                      gex_Flags_t /*flags*/) {
+  if (handler != 0 && handler < GEX_AM_INDEX_BASE) fail_handler_index(handler, __func__);
+  vis::notify_after_next_put(handler, {static_cast<const std::byte*>(payload), bytes}, __func__);
+}

@@ -1,0 +1,165 @@
+#include <gasnet_mk.h>
+
+#include "core/api/gex/front.h"
+#include "core/runtime/runtime.h"
+
+[[gnu::weak]] void (*gasnet_client_attach_hook)(void*, uintptr_t) = nullptr;
+
+using namespace nabe;
+using namespace nabe::gex;
+
+namespace {
+
+Segment& segment_of(gex_Segment_t handle, const char* call) {
+  return object<Segment>(handle, "segment", call);
+}
+
+void require(bool condition, const char* reason) {
+  if (!condition) throw Refusal(Refusal::kBadArgument, reason);
+}
+
+// Returns whether there is one.
+bool describe_segment(const Target& target, void** address, void** local, uintptr_t* size) {
+  const SegmentView view = directory.segment(target.peer._job_rank, target.endpoint);
+  if (view.size == 0) return false;
+  give(address, reinterpret_cast<void*>(view.base));
+  give(local, view.local);
+  give(size, view.size);
+  return true;
+}
+
+}  // namespace
+
+Segment* gex::attach_segment(size_t size, const char* call) {
+  enter(call);
+  return segments::attach(size, call, gasnet_client_attach_hook);
+}
+
+uintptr_t gasnet_getMaxLocalSegmentSize() {
+  runtime::require_started(__func__);
+  return segments::budget().offer();
+}
+
+uintptr_t gasnet_getMaxGlobalSegmentSize() {
+  runtime::require_started(__func__);
+  return runtime::segment_offer_everywhere();
+}
+
+int gasnet_getSegmentInfo(gasnet_seginfo_t* table, int count) {
+  runtime::require_started(__func__);
+  if (count < 0) return refuse(GASNET_ERR_BAD_ARG, __func__, "the count is negative");
+  for (Rank rank = 0; rank < std::min<Rank>(count, directory.size()); ++rank) {
+    const SegmentView view = directory.segment(rank, 0);
+    table[rank] = {reinterpret_cast<void*>(view.base), view.size};
+  }
+  return GASNET_OK;
+}
+
+int gex_Segment_Attach(gex_Segment_t* segment, gex_TM_t tm, uintptr_t size) {
+  return refusable(__func__, [&, call = __func__] {
+    require(&Team::of(tm, call) == &Team::world(), "the team must be the one from gex_Client_Init");
+    give(segment, to_segment(attach_segment(size, call)));
+  });
+}
+
+int gex_Segment_Create(gex_Segment_t* segment, gex_Client_t owner, gex_Addr_t address,
+                       uintptr_t size, gex_MK_t kind, gex_Flags_t flags) {
+  enter(__func__);
+  return refusable(__func__, [&] {
+    require(segment && owner && flags == 0,
+            "the pointers must not be null, and the flags must be zero");
+    require(kind == GEX_MK_HOST, "the only memory kind is GEX_MK_HOST");
+    *segment = to_segment(&segments::create(address, size));
+  });
+}
+
+void gex_Segment_Destroy(gex_Segment_t segment, gex_Flags_t /*flags*/) {
+  enter(__func__);
+  guarded(__func__, [&, call = __func__] { segments::destroy(segment_of(segment, call), call); });
+}
+
+gex_Client_t gex_Segment_QueryClient(gex_Segment_t segment) {
+  segment_of(segment, __func__);
+  return &client;
+}
+
+gex_Flags_t gex_Segment_QueryFlags(gex_Segment_t segment) {
+  return segment_of(segment, __func__).notes.flags;
+}
+void* gex_Segment_QueryAddr(gex_Segment_t segment) {
+  return segment_of(segment, __func__).memory.data();
+}
+uintptr_t gex_Segment_QuerySize(gex_Segment_t segment) {
+  return segment_of(segment, __func__).memory.size();
+}
+void gex_Segment_SetCData(gex_Segment_t segment, const void* data) {
+  segment_of(segment, __func__).notes.data = data;
+}
+void* gex_Segment_QueryCData(gex_Segment_t segment) {
+  return const_cast<void*>(segment_of(segment, __func__).notes.data);
+}
+
+int gex_EP_Create(gex_EP_t* ep, gex_Client_t owner, gex_EP_Capabilities_t capabilities,
+                  gex_Flags_t flags) {
+  enter(__func__);
+  return refusable(__func__, [&] {
+    require(ep && owner, "the pointers must not be null");
+    require(capabilities != 0 && !(capabilities & ~(GEX_EP_CAPABILITY_RMA | GEX_EP_CAPABILITY_VIS)),
+            "a further endpoint can have only GEX_EP_CAPABILITY_RMA and GEX_EP_CAPABILITY_VIS");
+    Endpoint& endpoint = segments::create_endpoint();
+    endpoint.notes.flags = flags;
+    *ep = to_ep(endpoint);
+  });
+}
+
+int gex_EP_BindSegment(gex_EP_t ep, gex_Segment_t segment, gex_Flags_t flags) {
+  enter(__func__);
+  return refusable(__func__, [&, call = __func__] {
+    require(ep && segment && flags == 0,
+            "the handles must not be null, and the flags must be zero");
+    segments::bind(endpoint_of(ep, call), segment_of(segment, call));
+  });
+}
+
+int gex_EP_PublishBoundSegment(gex_TM_t tm, gex_EP_t* eps, size_t count, gex_Flags_t /*flags*/) {
+  return refusable(__func__, [&, call = __func__] {
+    std::vector<Endpoint*> endpoints;
+    for (gex_EP_t ep : std::span(eps, count)) endpoints.push_back(&endpoint_of(ep, call));
+    segments::publish(Team::of(tm, call), endpoints, call);
+  });
+}
+
+gex_Client_t gex_EP_QueryClient(gex_EP_t ep) {
+  endpoint_of(ep, __func__);
+  return &client;
+}
+
+gex_Flags_t gex_EP_QueryFlags(gex_EP_t ep) { return endpoint_of(ep, __func__).notes.flags; }
+gex_Segment_t gex_EP_QuerySegment(gex_EP_t ep) {
+  return to_segment(endpoint_of(ep, __func__).segment);
+}
+gex_EP_Index_t gex_EP_QueryIndex(gex_EP_t ep) { return endpoint_of(ep, __func__).index; }
+void gex_EP_SetCData(gex_EP_t ep, const void* data) { endpoint_of(ep, __func__).notes.data = data; }
+void* gex_EP_QueryCData(gex_EP_t ep) {
+  return const_cast<void*>(endpoint_of(ep, __func__).notes.data);
+}
+
+gex_Event_t gex_EP_QueryBoundSegmentNB(gex_TM_t tm, gex_Rank_t rank, void** address, void** local,
+                                       uintptr_t* size, gex_Flags_t /*flags*/) {
+  if (!describe_segment(Team::target(tm, rank, __func__), address, local, size)) give(size, 0);
+  return GEX_EVENT_INVALID;
+}
+
+int gex_Segment_QueryBound(gex_TM_t tm, gex_Rank_t rank, void** address, void** local,
+                           uintptr_t* size) {
+  return !describe_segment(Team::target(tm, rank, __func__), address, local, size);
+}
+
+int gex_MK_Create(gex_MK_t* /*kind*/, gex_Client_t /*client*/, const gex_MK_Create_args_t* /*args*/,
+                  gex_Flags_t /*flags*/) {
+  return refuse(GASNET_ERR_BAD_ARG, __func__, "Nabe has no device memory kinds; use GEX_MK_HOST");
+}
+
+void gex_MK_Destroy(gex_MK_t /*kind*/, gex_Flags_t /*flags*/) {
+  fail(__func__, "no memory kind has been created, and GEX_MK_HOST cannot be destroyed");
+}
