@@ -5,6 +5,7 @@
 //   BREAK_NO_GATE       both threads drain the lane at once
 //   BREAK_STALE_RETURN  a thread recycles on the word of its snapshot, without asking again
 //   BREAK_NOT_EMPTY     a thread recycles a returned lane without checking that it is empty
+//   BREAK_OLD_OWNER     a thread rings the owner that it read before the batch
 //   BREAK_SENDER_FREES  a sender frees the lane itself
 
 #define SENDERS 2
@@ -15,7 +16,7 @@
 #define PUBLISHED(position) (stamp[(position) % SLOTS] == (position) + 1)
 
 bool leased, returned;  // two bits of one word
-byte stamp[SLOTS], credit;
+byte stamp[SLOTS], credit, owner;
 byte next;  // the reader's, shared by its threads
 bool gate;
 
@@ -25,6 +26,7 @@ active [SENDERS] proctype sender() {
   byte position, left;
   atomic { !leased -> leased = true; writers++ }
   atomic { position = credit; assert(writers == 1 && position == sent) }
+  owner = _pid;
   select (left : 0 .. MOST);
   do
   :: left > 0 ->
@@ -43,7 +45,7 @@ inline drain_lane() {
   atomic { position = next; batch = 0 }
   do
   :: PUBLISHED(position) && batch < SLOTS ->
-     atomic { assert(position == delivered); delivered++; position++; batch++ }
+     atomic { assert(position == delivered); delivered++; position++; batch++; credited = true }
      if
      :: credit = position
      :: skip
@@ -72,8 +74,8 @@ inline recycle_if_empty() {
 
 // A poll that would find nothing, or fail to get the gate, changes nothing, so it is left out.
 active [RECEIVERS] proctype receiver() {
-  byte position, batch;
-  bool saw_return;
+  byte position, batch, rung;
+  bool saw_return, credited;
 end:
   do
   :: atomic { leased && (returned || sent > delivered) -> saw_return = returned }
@@ -83,7 +85,15 @@ end:
 #ifndef BREAK_NO_GATE
         atomic { !gate -> gate = true }
 #endif
+#ifdef BREAK_OLD_OWNER
+        rung = owner;
         drain_lane();
+#else
+        drain_lane();
+        rung = owner;
+#endif
+        // Whoever got credit has its bell rung.
+        atomic { assert(!credited || rung == owner); credited = false; rung = 0 }
         if
         :: saw_return -> recycle_if_empty()
         :: else
