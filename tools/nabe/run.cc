@@ -1,0 +1,96 @@
+// `nabe run`: a thin layer over the supervisor.
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "core/job/fail.h"
+#include "core/job/supervisor.h"
+#include "tools/nabe/commands.h"
+#include "tools/nabe/handover.h"
+#include "tools/nabe/install.h"
+#include "tools/nabe/job_status.h"
+#include "tools/nabe/labels.h"
+#include "tools/nabe/text.h"
+#include "tools/nabe/topology.h"
+
+namespace nabe::command {
+namespace {
+
+// Where each rank may run.
+class Pinning {
+ public:
+  Pinning(const RunOptions& options, Rank ranks) {
+    const std::vector<Cpus> places = topology_.places(options.binding);
+    const uint64_t wanted = uint64_t{ranks} * options.cores_per_rank;
+    if (options.binding == Binding::kCore && wanted > places.size()) {
+      print_line(fmt::format("binding asks for {} but may use {}, so ranks will share them",
+                             counted(wanted, "core"), places.size()));
+    }
+    shares_ = distribute(places, ranks, options.cores_per_rank);
+  }
+
+  void apply(Rank rank) const {
+    try {
+      topology_.bind(shares_[rank]);
+    } catch (const std::exception& error) {
+      print_line(fmt::format("rank {}: {}; try --bind none", rank, error.what()));
+      _exit(1);
+    }
+  }
+
+ private:
+  Topology topology_;
+  std::vector<Cpus> shares_;
+};
+
+LaunchPlan plan_for(const RunOptions& options) {
+  if (options.ranks > kMaxRanksPerHost) {
+    throw UsageError(fmt::format("-n is {}; one host takes {} ranks", options.ranks.value_or(0),
+                                 kMaxRanksPerHost));
+  }
+  if (options.program[0].empty()) throw UsageError("the program's name is empty");
+  LaunchPlan plan;
+  plan.settings = read_settings();
+  plan.settings.ranks = options.ranks.value_or(plan.settings.ranks);
+  plan.program = options.program[0];
+  plan.arguments = options.program;
+  plan.plugin_folder = library_folder();
+  if (options.timeout) {
+    plan.timeout = options.timeout;
+    plan.on_timeout = [timeout = *options.timeout](const Roster& roster) {
+      report_timeout(timeout, {read_job(roster)});
+    };
+  }
+  return plan;
+}
+
+}  // namespace
+
+int run(const RunOptions& options) {
+  // The ranks read this setting too, and must agree with their launcher.
+  if (options.neighborhood_size) {
+    setenv("GASNET_SUPERNODE_MAXSIZE", std::to_string(*options.neighborhood_size).c_str(), 1);
+  }
+  if (options.hosts || options.host_count) return hand_over(options);
+
+  LaunchPlan plan = plan_for(options);
+  const Rank ranks = plan.settings.ranks;
+  if (options.verbose || options.dry_run) {
+    fmt::print("{} on this host: {}\n", counted(ranks, "rank"), quoted_words(options.program));
+  }
+  if (options.dry_run) return 0;
+  fflush(stdout);
+
+  std::optional<Pinning> pinning;
+  if (options.binding != Binding::kNone) pinning.emplace(options, ranks);
+  std::optional<Labels> labels;
+  if (options.label) labels.emplace(ranks);
+  plan.in_child = [&](Rank rank) {
+    if (pinning) pinning->apply(rank);
+    if (labels) labels->attach(rank);
+  };
+  Supervisor supervisor(std::move(plan));
+  supervisor.start();
+  return supervisor.run();
+}
+
+}  // namespace nabe::command
