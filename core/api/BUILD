@@ -1,4 +1,4 @@
-# Every front, as one library. Its user defines GASNET_SEQ or GASNET_PAR.
+# Every front, as one library. Its user may define GASNET_SEQ; the default is GASNET_PAR.
 
 cc_library(
     name = "api",

@@ -68,7 +68,7 @@ for conduit in smp ofi; do
     link lib/libnabe.a "lib/lib$name.a"
     package "$name" "${values[@]}"
     fill conduit.mak "include/$mak" "${values[@]}"
-    link "include/$mak" "$upcxx/$mak"
+    fill upcxx.mak "$upcxx/$mak" "MAK=$mak"
   done
   link bin/nabe "$upcxx/bin/gasnetrun_$conduit"
 done

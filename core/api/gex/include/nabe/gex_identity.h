@@ -4,9 +4,10 @@
 
 #include <gasnet_tools.h>
 
-#if defined(GASNET_SEQ) + defined(GASNET_PAR) + defined(GASNET_PARSYNC) != 1
-#error "define one of GASNET_SEQ and GASNET_PAR, as the flags from pkg-config do"
-#elif defined(GASNET_PAR)
+// A program that names no mode may have threads.
+#if defined(GASNET_SEQ) + defined(GASNET_PAR) + defined(GASNET_PARSYNC) > 1
+#error "define only one of GASNET_SEQ, GASNET_PAR and GASNET_PARSYNC"
+#elif !defined(GASNET_SEQ) && !defined(GASNET_PARSYNC)
 #undef GASNET_PAR  // a client may have defined it as nothing
 #define GASNET_PAR 1
 #define NABE_THREAD_MODEL "PAR"
@@ -29,9 +30,12 @@
 #define GASNET_CONDUIT_NAME OFI
 #define GASNET_CONDUIT_NAME_STR "OFI"
 #else
+// Clients take these to mean that every rank is a neighbour; NABE_ANY_SHAPE withholds them.
 #undef GASNET_CONDUIT_SMP
+#ifndef NABE_ANY_SHAPE
 #define GASNET_CONDUIT_SMP 1
 #define GASNET_SMP_CONDUIT 1
+#endif
 #define GASNET_CONDUIT_NAME SMP
 #define GASNET_CONDUIT_NAME_STR "SMP"
 #endif
@@ -51,6 +55,8 @@
 #define GASNET_ALIGNED_SEGMENTS 0
 #define GASNET_MAXNODES 0x7fffffffU
 #define GASNET_MAXEPS 256
+#define GASNET_NATIVE_NP_ALLOC_REQ_MEDIUM 1
+#define GASNET_NATIVE_NP_ALLOC_REP_MEDIUM 1
 
 #define GASNET_CONFIG_STRING                                    \
   "RELEASE=2025.8.0,SPEC=0.19,CONDUIT=" GASNET_CONDUIT_NAME_STR \
