@@ -34,6 +34,7 @@ CONTENTS = [
     "//net:include/nabe/plugin.h",
     "//net/fabric:libnabe-fabric.so",
     "//net/pmix:libnabe-pmix.so",
+    "//tools/nabe",
 ]
 
 genrule(
