@@ -7,21 +7,26 @@ exports_files([
     "run-shape",
 ])
 
-# Built by the CMake function in its user's project, against that project's GoogleTest.
+SOURCES = [
+    "main.cc",
+    "report.cc",
+    "report.h",
+]
+
+# The CMake functions, and what they need in the folder `testing` beside them.
 filegroup(
-    name = "sources",
-    srcs = [
-        "main.cc",
-        "report.cc",
-        "report.h",
+    name = "installed",
+    srcs = SOURCES + [
+        "NabeTesting.cmake",
+        "run-shape",
     ],
-    visibility = ["//visibility:public"],
+    visibility = ["//tools/package:__pkg__"],
 )
 
 nabe_library(
     name = "main",
     testonly = True,
-    srcs = [":sources"],
+    srcs = SOURCES,
     copts = ["-O1"],
     linkopts = [
         "-lgmock",
