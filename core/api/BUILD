@@ -6,6 +6,7 @@ cc_library(
     deps = [
         "//core/api/gasnet1",
         "//core/api/gex",
+        "//core/api/layout",
         "//core/api/tools",
     ],
 )
@@ -16,6 +17,7 @@ filegroup(
         "//core/abi:headers",
         "//core/api/gasnet1:headers",
         "//core/api/gex:headers",
+        "//core/api/layout:headers",
         "//core/api/tools:headers",
     ],
     visibility = ["//:above_pshm"],

@@ -1,8 +1,10 @@
 # The nabe command. Under the names gasnetrun_smp and gasnetrun_ofi it takes GASNet's options.
 load("//tools/bazel:rules.bzl", "nabe_binary", "nabe_library")
 
-# Nothing outside the benchmarks' kernels needs speed, and -O2 doubles the time to compile.
-QUICK = ["-O1"]
+package(default_visibility = ["//tests/command:__pkg__"])
+
+# Only the benchmarks' kernels need speed, and -O2 doubles the time to compile.
+QUICK = ["-Og"]
 
 nabe_library(
     name = "text",
@@ -17,37 +19,75 @@ nabe_library(
 )
 
 nabe_library(
+    name = "topology",
+    srcs = ["topology.cc"],
+    hdrs = ["topology.h"],
+    copts = QUICK,
+    linkopts = ["-lhwloc"],
+    deps = [":text"],
+)
+
+nabe_library(
     name = "launch",
     srcs = [
         "handover.cc",
         "job_status.cc",
         "labels.cc",
         "run.cc",
-        "topology.cc",
     ],
     hdrs = [
         "handover.h",
         "job_status.h",
         "labels.h",
-        "topology.h",
     ],
     copts = QUICK,
-    linkopts = ["-lhwloc"],
     deps = [
         ":text",
+        ":topology",
         "//core/job:supervisor",
+    ],
+)
+
+nabe_library(
+    name = "reports",
+    srcs = [
+        "bench_chart.cc",
+        "bench_plan.cc",
+        "bench_report.cc",
+        "json.cc",
+    ],
+    hdrs = [
+        "bench_plan.h",
+        "bench_report.h",
+        "doctor.h",
+        "info.h",
+        "json.h",
+    ],
+    copts = QUICK,
+    deps = [
+        ":launch",
+        "//tools/nabe/bench",
     ],
 )
 
 nabe_binary(
     name = "nabe",
     srcs = [
-        "json.cc",
-        "json.h",
+        "bench.cc",
+        "client.h",
+        "doctor.cc",
+        "info.cc",
         "main.cc",
         "status.cc",
     ],
-    copts = ["-Og"],
+    copts = QUICK,
+    local_defines = ["GASNET_PAR"],
     visibility = ["//visibility:public"],
-    deps = [":launch"],
+    deps = [
+        ":launch",
+        ":reports",
+        "//core/api",
+        "//core/job",
+        "//net:loader",
+    ],
 )

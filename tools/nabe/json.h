@@ -7,8 +7,16 @@
 
 namespace nabe::command {
 
+struct BenchReport;
+struct Finding;
+struct JobInfo;
 struct JobStatus;
+struct Series;
 
 std::string to_json(const std::vector<JobStatus>& jobs, bool one_line);
+std::string to_json(const JobInfo& job);
+std::string to_json(const std::vector<Finding>& findings);
+std::string to_json(const std::vector<Series>& plan);
+std::string to_json(const BenchReport& report);
 
 }  // namespace nabe::command

@@ -19,7 +19,7 @@ void parse(CLI::App& app, const Words& words) { app.parse(Words(words.rbegin(), 
 template <class Value, class Read>
 CLI::Option* add(CLI::App& app, const std::string& names, const char* type, Value& value,
                  const std::string& takes, const char* help, Read read) {
-  const auto store = [&value, name = names.substr(0, names.find(',')), takes,
+  const auto store = [&value, name = names.starts_with("-n,") ? "-n" : names.substr(names.find(',') + 1), takes,
                       read](const std::string& text) {
     const auto found = read(text);
     if (!found) throw UsageError(name + " is \"" + text + "\"; it takes " + takes);
@@ -146,6 +146,48 @@ int status_main(CLI::App& app, const Words& words) {
   return status(options);
 }
 
+int info_main(CLI::App& app, const Words& words) {
+  InfoOptions options;
+  add_json(app, options.json);
+  parse(app, words);
+  return info(options);
+}
+
+int doctor_main(CLI::App& app, const Words& words) {
+  DoctorOptions options;
+  add_json(app, options.json);
+  parse(app, words);
+  return doctor(options);
+}
+
+int bench_main(CLI::App& app, const Words& words) {
+  BenchOptions options;
+  std::optional<std::string> sizes;
+  app.add_option("NAME", options.names,
+                 "What to measure: names, groups, patterns or all (default: the basic ones)")
+      ->type_name("");
+  app.add_flag("-l,--list", options.list, "List the measurements, and run none");
+  add_text(app, "-s,--sizes", "LIST", sizes,
+           "Sizes such as 8,4K; a ladder such as 1-64M; or even steps such as 0-256/8");
+  app.add_flag("--sweep", options.sweep,
+               "Every size up to 64 MiB, and without a NAME every measurement; takes minutes");
+  add_time(app, "-t,--time", options.time, "Time for each point (default: 20ms to 200ms)");
+  add_job_shape(app, options.ranks, options.neighborhood_size,
+                "Ranks to start, unless a launcher has (default: 2)");
+  add_count(app, "--peer", options.peer, 1,
+            "Rank 0's partner (default: a neighbour, and a rank across the network)");
+  add_json(app, options.json);
+  add_text(app, "--svg", "FILE", options.svg, "Also draw a chart");
+  parse(app, words);
+  options.sizes = sizes.value_or("");
+  return bench(options);
+}
+
+int settings_main(CLI::App& app, const Words& words) {
+  parse(app, words);
+  return settings();
+}
+
 struct Command {
   const char* name;
   const char* summary;
@@ -158,10 +200,18 @@ constexpr auto kCommands = std::to_array<Command>({
      run_main},
     {"status", "Look into a running job: what each rank is doing, and who waits for whom",
      "4711 --watch", status_main},
+    {"info", "Show a job's hosts, neighborhoods and ranks; run alone, show this machine",
+     "--json\n  nabe run -n 4 --neighborhood-size 2 nabe info", info_main},
+    {"doctor", "Check limits, settings and plugins, and test each transport", "--json", doctor_main},
+    {"bench", "Measure latency, rate and bandwidth", "am put --sizes 8-1M --svg chart.svg",
+     bench_main},
+    {"settings", "List the environment variables that Nabe reads", "| grep SEGSIZE", settings_main},
 });
 
 constexpr Command kGasnetrun = {"", "Start a program as the ranks of one job, as nabe run does",
                                 "-n 4 ./program its arguments", gasnetrun_main};
+
+constexpr Command kSelfTest = {"", "", "", [](CLI::App&, const Words&) { return self_test(); }};
 
 int overview_main(CLI::App& app, const Words& words) {
   app.set_version_flag("-V,--version", std::string("nabe ") + kVersion);
@@ -214,6 +264,7 @@ int dispatch(const std::string& name, Words words) {
   if (words.empty()) return execute("nabe", kOverview, words);
   const Words rest(words.begin() + 1, words.end());
   if (words[0] == kUnwrapCommand) return unwrap(rest);
+  if (words[0] == kSelfTestCommand) return execute("nabe", kSelfTest, rest);
   for (const Command& command : kCommands) {
     if (words[0] == command.name) return execute("nabe " + words[0], command, rest);
   }

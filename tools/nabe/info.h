@@ -1,0 +1,44 @@
+// What `nabe info` finds out.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace nabe::command {
+
+struct JobInfo {
+  struct Member {
+    uint32_t rank;
+    int pid;
+    uint32_t host;
+    uint32_t neighborhood;
+    bool bound;
+    std::string cpus;
+    std::string numa_nodes;
+    std::string address;  // on the network, if the job uses one
+  };
+
+  struct Neighborhood {
+    uint32_t host;
+    std::vector<uint32_t> ranks;
+    std::string apart_because;  // empty for the first on its host
+  };
+
+  struct Host {
+    std::string name;
+    std::string cpu;
+    uint32_t packages, numa_nodes, cores, hardware_threads;
+    uint64_t memory;
+  };
+
+  std::string version;
+  std::string launcher;
+  std::string plugin;  // empty, like the provider, in a job of one neighborhood
+  std::string provider;
+  std::vector<Host> hosts;
+  std::vector<Neighborhood> neighborhoods;
+  std::vector<Member> ranks;
+};
+
+}  // namespace nabe::command
