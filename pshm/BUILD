@@ -62,10 +62,7 @@ nabe_library(
     name = "board",
     hdrs = ["board.h"],
     visibility = CORE,
-    deps = [
-        ":message",
-        ":sync",
-    ],
+    deps = [":mailbox"],
 )
 
 nabe_library(

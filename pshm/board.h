@@ -10,8 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "pshm/doorbell.h"
-#include "pshm/message.h"
+#include "pshm/mailbox.h"
 
 namespace nabe::pshm {
 
@@ -33,7 +32,7 @@ struct Desk {
 
 // Where a member's larger posts lie.
 struct Staging {
-  static constexpr uint32_t kChunks = 4;
+  static constexpr uint32_t kChunks = 16;  // together they outgrow a core's cache, as an arena does
   static constexpr size_t kChunk = size_t{128} << 10;
 
   alignas(kApart) std::array<std::array<std::byte, kChunk>, kChunks> chunks;
@@ -44,7 +43,7 @@ class Board {
   struct Member {
     Desk* desk;
     Staging* staging;
-    Doorbell* bell;
+    Door* door;
     uint64_t base;  // the desk's step count when the group began
   };
 
@@ -91,11 +90,20 @@ class Board {
   // Whether nobody will read this member's desk again, unless a new step begins.
   bool settled() { return laggard(step_) == size(); }
 
-  void wake(uint32_t member) const { members_[member].bell->ring(); }
+  void wake(uint32_t member) const { members_[member].door->bell.ring(); }
   void wake_others() const {
     for (const Member& member : members_) {
-      if (member.desk != self_.desk) member.bell->ring();
+      if (member.desk != self_.desk) member.door->bell.ring();
     }
+  }
+
+  // Whether every member that last ran on `cpu` has posted.
+  bool all_posted_on(int cpu) const {
+    for (uint32_t member = 0; member < size(); ++member) {
+      const int theirs = members_[member].door->cpu();
+      if ((theirs == cpu || theirs == Door::kNoCpu) && !posted(member)) return false;
+    }
+    return true;
   }
 
   // Starts taking the next post's line from those who read it a lap ago.

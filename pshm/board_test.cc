@@ -12,7 +12,7 @@ namespace {
 struct Seat {
   Desk desk;
   Staging staging;
-  Doorbell bell;
+  Door door;
 };
 
 class BoardTest : public testing::Test {
@@ -22,7 +22,7 @@ class BoardTest : public testing::Test {
   std::vector<Board::Member> seats() const {
     std::vector<Board::Member> members;
     for (Seat& seat : std::span(memory.as<Seat>(), kMembers)) {
-      members.push_back({&seat.desk, &seat.staging, &seat.bell, seat.desk.finished});
+      members.push_back({&seat.desk, &seat.staging, &seat.door, seat.desk.finished});
     }
     return members;
   }

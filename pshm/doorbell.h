@@ -22,9 +22,12 @@ class Doorbell {
   // Lets sleepers fence this process. Every process that rings calls it first.
   static void enrol();
 
-  void ring() {
+  bool has_sleepers() const {
     std::atomic_signal_fence(std::memory_order_seq_cst);  // pairs with the membarrier in arm()
-    if (word_.load(std::memory_order_relaxed) & kArmed) [[unlikely]]
+    return word_.load(std::memory_order_relaxed) & kArmed;
+  }
+  void ring() {
+    if (has_sleepers()) [[unlikely]]
       wake();
   }
 

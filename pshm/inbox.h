@@ -1,6 +1,6 @@
 // A process's reading end of its own mailbox, shared by all of its threads.
-// A poll peeks without locking, and gives every queue that has work one bounded batch, so none
-// starves. Each message is delivered by exactly one thread.
+// A poll peeks without locking, and then takes one bounded batch from each queue that has work, so
+// none starves. Each message is delivered by exactly one thread.
 #pragma once
 
 #include <array>
@@ -22,51 +22,69 @@ class Inbox {
     for (unsigned i = 0; i < kChannels; ++i)
       rings_[i].reader.open(box.rings[i], mailboxes.capacity());
     for (unsigned i = 0; i < Leases::kLanes; ++i) {
-      lanes_[i].reader.open(box.lanes[i], mailboxes.capacity());
+      lanes_[i].reader.open(box.lanes[i], &box.arenas[arena_offset(i)], mailboxes.capacity());
     }
   }
 
   const Mailboxes& mailboxes() const { return mailboxes_; }
+  void limit_arenas(uint32_t bytes) { mailboxes_.limit_arenas(bytes); }
   Doorbell& bell() const { return door_->bell; }
 
-  // Whether a drain would find a message, or a lane to recycle.
-  bool ready() const {
-    if (rings_[0].reader.ready() || rings_[1].reader.ready()) return true;
-    for (uint32_t bits = door_->leases.state().bits; bits != 0; bits &= bits - 1) {
-      const unsigned lane = std::countr_zero(bits);
-      if (lane >= Leases::kLanes || lanes_[lane].reader.ready()) return true;
+  // The queues that have a message or are due to be recycled: a bit for each lane, then each ring.
+  using Queues = uint32_t;
+  static constexpr Queues queues_of(Channel channel) {
+    return Leases::lanes_of(channel) | 1U << (Leases::kLanes + index(channel));
+  }
+
+  // Whether ready() would be empty; it takes fewer registers and branches.
+  [[gnu::always_inline]] bool quiet() const {
+    uint32_t bits = door_->leases.state().bits;
+    const bool rings = rings_[0].reader.ready() | rings_[1].reader.ready();
+    if ((bits | rings) == 0) [[likely]]
+      return true;
+    if (rings || Leases::State{bits}.returned() != 0) return false;
+    while (!lanes_[std::countr_zero(bits)].reader.ready()) {
+      if ((bits &= bits - 1) == 0) return true;
     }
     return false;
   }
 
-  // Calls announce(member) ahead of a lane's batch, and deliver(Message) for each message.
-  // Returns their number. A handler may drain the other channel, but not its own.
-  template <class Announce, class Deliver>
-  unsigned drain(Channel channel, Announce&& announce, Deliver&& deliver) {
-    unsigned count = 0;
+  [[gnu::always_inline]] Queues ready() const {
     const Leases::State leases = door_->leases.state();
-    for (uint32_t bits = leases.in_use(channel); bits != 0; bits &= bits - 1) {
-      const unsigned number = std::countr_zero(bits);
-      auto& [lane, gate] = lanes_[number];
-      if (!(lane.ready() || leases.returned(number)) || !gate.try_lock()) continue;
-      announce(lane.owner());
-      count += lane.drain(deliver);
-      const uint32_t sender = lane.owner();  // the lane may have changed hands before the drain
-      if (leases.returned(number)) [[unlikely]]
-        recycle_if_empty(number);
-      gate.unlock();
-      mailboxes_.door(sender).bell.ring();  // it may be waiting for credit
+    Queues queues = leases.returned();
+    for (uint32_t bits = leases.in_use(); bits != 0; bits &= bits - 1) {
+      const unsigned lane = std::countr_zero(bits);
+      if (lanes_[lane].reader.ready()) queues |= 1U << lane;
     }
-    auto& [ring, gate] = rings_[index(channel)];
-    if (ring.ready() && gate.try_lock()) {
-      count += ring.drain(deliver);
-      gate.unlock();
-      std::atomic<uint32_t>& waiter = mailboxes_.box(mailboxes_.me()).rings[index(channel)].waiter;
-      if (const uint32_t member = waiter.load(std::memory_order_relaxed)) [[unlikely]] {
-        waiter.store(0, std::memory_order_relaxed);
-        mailboxes_.door(member - 1).bell.ring();
-      }
+    for (unsigned i = 0; i < kChannels; ++i) {
+      if (rings_[i].reader.ready()) [[unlikely]]
+        queues |= 1U << (Leases::kLanes + i);
     }
+    return queues;
+  }
+
+  const LaneReader& lane(unsigned queue) const { return lanes_[queue].reader; }
+
+  static Channel channel_of(unsigned queue) {
+    return queues_of(Channel::kRequest) >> queue & 1 ? Channel::kRequest : Channel::kReply;
+  }
+
+  // Calls deliver(Message) for one batch from one queue, and returns its size. For a lane it first
+  // calls announce(sender). A handler may drain the other channel, but not its own.
+  template <class Announce, class Deliver>
+  [[gnu::always_inline]] unsigned drain(unsigned queue, Announce&& announce, Deliver&& deliver) {
+    if (queue >= Leases::kLanes) [[unlikely]]
+      return drain_ring(queue - Leases::kLanes, deliver);
+    auto& [lane, gate] = lanes_[queue];
+    announce(lane.owner());
+    if (!gate.try_lock()) return 0;
+    const unsigned count = lane.drain(deliver);
+    const uint32_t sender = lane.owner();  // the lane may have changed hands before the drain
+    if (door_->leases.state().returned() >> queue & 1) [[unlikely]] {
+      if (!lane.ready()) door_->leases.recycle(queue);
+    }
+    gate.unlock();
+    mailboxes_.door(sender).bell.ring();  // it may be waiting for credit
     return count;
   }
 
@@ -88,11 +106,18 @@ class Inbox {
     Gate gate;
   };
 
-  // Asks again under the gate: another thread may have recycled the lane since the snapshot.
-  void recycle_if_empty(unsigned number) {
-    if (door_->leases.state().returned(number) && !lanes_[number].reader.ready()) {
-      door_->leases.recycle(number);
+  template <class Deliver>
+  [[gnu::noinline]] unsigned drain_ring(unsigned channel, Deliver deliver) {
+    auto& [ring, gate] = rings_[channel];
+    if (!gate.try_lock()) return 0;
+    const unsigned count = ring.drain(deliver);
+    gate.unlock();
+    std::atomic<uint32_t>& waiter = mailboxes_.box(mailboxes_.me()).rings[channel].waiter;
+    if (const uint32_t member = waiter.load(std::memory_order_relaxed)) {
+      waiter.store(0, std::memory_order_relaxed);
+      mailboxes_.door(member - 1).bell.ring();
     }
+    return count;
   }
 
   Door* door_ = nullptr;

@@ -6,21 +6,27 @@
 #include <array>
 #include <atomic>
 #include <cstring>
+#include <utility>
 
 #include "pshm/message.h"
 
 namespace nabe::pshm {
 
-// The shared part. All zeros is an empty lane.
+// The shared part, but for the arena, of which each writer uses as much as it likes. All zeros is
+// an empty lane.
 struct Lane {
   struct alignas(kLine) Slot {
     static constexpr size_t kInline = 48;
     static constexpr uint32_t kInArena = 1U << 31;
 
     std::atomic<uint32_t> stamp;
-    uint32_t size;  // with kInArena, `body` holds the arena position
+    uint32_t size;  // with kInArena, `body` holds a Stowage
     uint64_t tag;
     std::array<std::byte, kInline> body;
+  };
+  struct Stowage {
+    uint32_t offset;
+    uint32_t end;  // a position, as in Credit
   };
   // The positions, in slots and in arena bytes, up to which the reader has finished.
   struct alignas(8) Credit {
@@ -31,7 +37,6 @@ struct Lane {
   alignas(kApart) std::atomic<Credit> credit;
   alignas(kApart) std::atomic<uint32_t> owner;  // the writer's process, set before it writes
   alignas(kApart) std::array<Slot, Capacity::kMaxSlots> slots;
-  alignas(kApart) std::array<std::byte, Capacity::kMaxArena> arena;
 };
 
 class LaneWriter {
@@ -39,8 +44,8 @@ class LaneWriter {
   // A writer with no lane has no room.
   LaneWriter() = default;
   // Takes over an empty lane.
-  LaneWriter(Lane& lane, Capacity capacity)
-      : lane_(&lane), mask_(capacity.slots - 1), arena_size_(capacity.arena) {
+  LaneWriter(Lane& lane, std::byte* arena, Capacity capacity)
+      : lane_(&lane), arena_(arena), mask_(capacity.slots - 1), arena_size_(capacity.arena) {
     const Lane::Credit credit = collect_credit();
     next_ = credit.slot;
     arena_next_ = credit.arena;
@@ -50,7 +55,7 @@ class LaneWriter {
   uint32_t position() const { return next_; }
 
   // Room for a body from known credit, or null. Holds nothing: to cancel, do not commit.
-  std::byte* reserve(size_t size) {
+  [[gnu::always_inline]] std::byte* reserve(size_t size) {
     if (next_ == limit_) [[unlikely]]
       return nullptr;
     if (size <= Lane::Slot::kInline) return slot().body.data();
@@ -60,16 +65,17 @@ class LaneWriter {
     if (skipped + bytes > arena_limit_ - arena_next_) [[unlikely]]
       return nullptr;
     arena_start_ = arena_next_ + skipped;
-    return &lane_->arena[arena_start_ & (arena_size_ - 1)];
+    return arena_ + (arena_start_ & (arena_size_ - 1));
   }
 
   // Publishes the first `size` bytes of what reserve(`reserved`) gave.
-  void commit(uint64_t tag, size_t size, size_t reserved) {
+  [[gnu::always_inline]] void commit(uint64_t tag, size_t size, size_t reserved) {
     Lane::Slot& target = slot();
     auto size_word = static_cast<uint32_t>(size);
     if (reserved > Lane::Slot::kInline) {
-      std::memcpy(target.body.data(), &arena_start_, sizeof arena_start_);
       arena_next_ = arena_start_ + round_up(size_word, kLine);
+      const Lane::Stowage stowage = {arena_start_ & (arena_size_ - 1), arena_next_};
+      std::memcpy(target.body.data(), &stowage, sizeof stowage);
       size_word |= Lane::Slot::kInArena;
     }
     const uint32_t stamp = ++next_;
@@ -86,15 +92,20 @@ class LaneWriter {
     return credit;
   }
 
-  // Starts taking a free slot's line from the reader, so that its store will not wait.
+  // The line of a slot that is known to be free, or null.
+  const void* free_line(uint32_t ahead) const {
+    return limit_ - next_ > ahead ? &lane_->slots[(next_ + ahead) & mask_] : nullptr;
+  }
+  // Starts taking that line from the reader, so that its store will not wait.
   void warm(uint32_t ahead) const {
-    if (limit_ - next_ > ahead) prefetch_for_write(&lane_->slots[(next_ + ahead) & mask_]);
+    if (const void* line = free_line(ahead)) prefetch_for_write(line);
   }
 
  private:
   Lane::Slot& slot() const { return lane_->slots[next_ & mask_]; }
 
   Lane* lane_ = nullptr;
+  std::byte* arena_ = nullptr;
   uint32_t next_ = 0;
   uint32_t limit_ = 0;
   uint32_t mask_ = 0;
@@ -108,10 +119,10 @@ class LaneWriter {
 class LaneReader {
  public:
   constexpr LaneReader() = default;
-  void open(Lane& lane, Capacity capacity) {
+  void open(Lane& lane, std::byte* arena, Capacity capacity) {
     lane_ = &lane;
+    arena_ = arena;
     mask_ = capacity.slots - 1;
-    arena_size_ = capacity.arena;
   }
 
   uint32_t owner() const { return lane_->owner.load(std::memory_order_relaxed); }
@@ -123,6 +134,16 @@ class LaneReader {
                                 next) > 0;
   }
 
+  // Looks at the next slot alone, up to `looks` times. Returns whether its message has come.
+  [[gnu::always_inline]] bool watch(unsigned looks) const {
+    const uint32_t next = next_.load(std::memory_order_relaxed);
+    const std::atomic<uint32_t>& stamp = lane_->slots[next & mask_].stamp;
+    while (stamp.load(std::memory_order_relaxed) != next + 1) {
+      if (--looks == 0) return false;
+    }
+    return true;
+  }
+
   uint32_t depth() const {
     const uint32_t first = next_.load(std::memory_order_relaxed);
     uint32_t count = 0;
@@ -132,26 +153,28 @@ class LaneReader {
 
   // Calls deliver(Message) for at most one lap of messages, and returns how many.
   template <class Deliver>
-  unsigned drain(Deliver&& deliver) {
+  [[gnu::always_inline]] unsigned drain(Deliver&& deliver) {
+    Lane::Slot* const slots = lane_->slots.data();
+    const uint32_t mask = mask_;
     const uint32_t first = next_.load(std::memory_order_relaxed);
     uint32_t position = first;
-    while (published(position) && position - first <= mask_) {
-      Lane::Slot& slot = lane_->slots[position & mask_];
-      uint32_t size = slot.size;
-      std::byte* body = slot.body.data();
-      bool owes = (++position & (mask_ / 4)) == 0;
-      if (size & Lane::Slot::kInArena) {
-        size &= ~Lane::Slot::kInArena;
-        uint32_t start = 0;
-        std::memcpy(&start, body, sizeof start);
-        body = &lane_->arena[start & (arena_size_ - 1)];
-        const uint32_t end = start + round_up(size, kLine);
-        owes |= (end ^ arena_next_) >= arena_size_ / 8;  // it crossed into another eighth
-        arena_next_ = end;
+    do {
+      Lane::Slot& slot = slots[position & mask];
+      // Pairs with the release in LaneWriter::commit().
+      if (slot.stamp.load(std::memory_order_acquire) != position + 1) break;
+      Message message = {slot.tag, {slot.body.data(), slot.size}};
+      bool owes = (++position & (mask / 4)) == 0;
+      if (slot.size & Lane::Slot::kInArena) {
+        Lane::Stowage stowage;
+        std::memcpy(&stowage, slot.body.data(), sizeof stowage);
+        message.body = {arena_ + stowage.offset, slot.size & ~Lane::Slot::kInArena};
+        owes |=
+            (std::exchange(arena_next_, stowage.end) ^ stowage.end) >= Capacity::kLeastArena / 8;
       }
-      deliver(Message{slot.tag, {body, size}});
-      if (owes) return_credit(position);
-    }
+      deliver(message);
+      if (owes) [[unlikely]]
+        return_credit(position);
+    } while (position - first <= mask);
     next_.store(position, std::memory_order_relaxed);
     return_credit(position);
     return position - first;
@@ -167,9 +190,9 @@ class LaneReader {
   }
 
   Lane* lane_ = nullptr;
+  std::byte* arena_ = nullptr;
   std::atomic<uint32_t> next_{0};
   uint32_t mask_ = 0;
-  uint32_t arena_size_ = 0;
   uint32_t arena_next_ = 0;
 };
 

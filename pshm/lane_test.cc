@@ -15,8 +15,8 @@ class LaneTest : public testing::Test {
   static constexpr Capacity kTiny = {.slots = 2, .arena = 512};
 
   void open() {
-    writer = LaneWriter(lane, kTiny);
-    reader.open(lane, kTiny);
+    writer = LaneWriter(lane, arena.data(), kTiny);
+    reader.open(lane, arena.data(), kTiny);
   }
   bool send(uint64_t tag, size_t size) {
     writer.collect_credit();
@@ -37,6 +37,7 @@ class LaneTest : public testing::Test {
 
   Mapping memory = zeroed(sizeof(Lane));
   Lane& lane = *memory.as<Lane>();
+  Mapping arena = zeroed(kTiny.arena);
   LaneWriter writer;
   LaneReader reader;
 };

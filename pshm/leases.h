@@ -18,8 +18,8 @@ class Leases {
   // A snapshot. Zero means that no lane needs a look.
   struct State {
     uint32_t bits;
-    uint32_t in_use(Channel channel) const { return bits & lanes_of(channel); }
-    bool returned(unsigned lane) const { return bits >> (kLanes + lane) & 1; }
+    uint32_t in_use() const { return bits & ((1U << kLanes) - 1); }
+    uint32_t returned() const { return bits >> kLanes; }
   };
 
   // Pairs with the release in give_back(): whoever sees a return sees the lane's last message.
@@ -45,11 +45,11 @@ class Leases {
     bits_.fetch_and(~(1U << lane | 1U << (kLanes + lane)), std::memory_order_release);
   }
 
- private:
   static constexpr uint32_t lanes_of(Channel channel) {
     return ((1U << kLanesPerChannel) - 1) << index(channel) * kLanesPerChannel;
   }
 
+ private:
   std::atomic<uint32_t> bits_{0};
 };
 

@@ -2,6 +2,7 @@
 // A mailbox's size does not depend on the number of members, and all zeros is an empty one.
 #pragma once
 
+#include <algorithm>
 #include <array>
 
 #include "pshm/doorbell.h"
@@ -13,13 +14,32 @@ namespace nabe::pshm {
 
 // Read on every send and poll, and seldom written.
 struct alignas(kApart) Door {
+  static constexpr int kNoCpu = -1;
+
+  // Where the member last said that it was running.
+  int cpu() const { return cpu_plus_one.load(std::memory_order_relaxed) - 1; }
+  void set_cpu(int cpu) { cpu_plus_one.store(cpu + 1, std::memory_order_relaxed); }
+
   Doorbell bell;
   Leases leases;
+  std::atomic<int> cpu_plus_one;
 };
+
+// Lanes are leased lowest first. The more are in use, the less each needs to outgrow a cache.
+constexpr uint32_t arena_size(unsigned lane) {
+  return std::max(Capacity::kMaxArena >> lane % Leases::kLanesPerChannel, Capacity::kLeastArena);
+}
+
+constexpr size_t arena_offset(unsigned lane) {
+  size_t offset = 0;
+  while (lane-- != 0) offset += arena_size(lane);
+  return offset;
+}
 
 struct Mailbox {
   std::array<Ring, kChannels> rings;
   std::array<Lane, Leases::kLanes> lanes;
+  alignas(kApart) std::array<std::byte, arena_offset(Leases::kLanes)> arenas;
 };
 
 // A view of all members' mailboxes. The doors lie together, so that ringing many touches few pages.
@@ -42,6 +62,8 @@ class Mailboxes {
   uint32_t members() const { return members_; }
   uint32_t me() const { return me_; }
   Capacity capacity() const { return capacity_; }
+  // For the lanes that are leased through this view from now on.
+  void limit_arenas(uint32_t bytes) { capacity_.arena = bytes; }
 
  private:
   Door* doors_ = nullptr;

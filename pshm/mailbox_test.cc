@@ -22,12 +22,17 @@ class MailboxTest : public testing::Test {
     return true;
   }
   unsigned receive() {
-    return inbox.drain(
-        Channel::kRequest, [](uint32_t) {},
-        [this](Message message) {
-          EXPECT_TRUE(intact(message));
-          sum += message.tag;
-        });
+    unsigned count = 0;
+    for (Inbox::Queues queues = inbox.ready() & Inbox::queues_of(Channel::kRequest); queues != 0;
+         queues &= queues - 1) {
+      count += inbox.drain(
+          std::countr_zero(queues), [](uint32_t) {},
+          [this](Message message) {
+            EXPECT_TRUE(intact(message));
+            sum += message.tag;
+          });
+    }
+    return count;
   }
   uint32_t leased() const { return mailboxes.door(0).leases.state().bits; }
 

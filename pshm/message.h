@@ -27,7 +27,9 @@ struct Message {
 // How much of a queue's memory is used. Both are powers of two; tests make them tiny.
 struct Capacity {
   static constexpr uint32_t kMaxSlots = 512;
-  static constexpr uint32_t kMaxArena = 2 * kMaxBody;
+  static constexpr uint32_t kLeastArena = 2 * kMaxBody;
+  // A line is quickest to write again once it has left its last reader's cache.
+  static constexpr uint32_t kMaxArena = 16 * kLeastArena;
 
   uint32_t slots = kMaxSlots;
   uint32_t arena = kMaxArena;  // at least twice the largest body
@@ -41,7 +43,7 @@ constexpr T round_up(T value, size_t multiple) {
 // Asks for a line in the state that a store needs.
 inline void prefetch_for_write(const void* line) {
 #if defined(__x86_64__)
-  asm volatile("prefetchw %0" : : "m"(*static_cast<const char*>(line)));
+  asm volatile("prefetchw (%0)" : : "r"(line));
 #else
   __builtin_prefetch(line, 1);
 #endif

@@ -64,10 +64,13 @@ void Outbox::lease(uint32_t member, Channel channel) {
   Door& door = mailboxes_.door(member);
   const std::optional<unsigned> number = door.leases.take(channel);
   if (!number) return;
-  Lane& lane = mailboxes_.box(member).lanes[*number];
+  Mailbox& box = mailboxes_.box(member);
+  Lane& lane = box.lanes[*number];
   lane.owner.store(mailboxes_.me(), std::memory_order_relaxed);
   Route& way = route(member, channel);
-  way.lane = LaneWriter(lane, mailboxes_.capacity());
+  const Capacity capacity = mailboxes_.capacity();
+  way.lane = LaneWriter(lane, &box.arenas[arena_offset(*number)],
+                        {capacity.slots, std::min(capacity.arena, arena_size(*number))});
   way.bell = &door.bell;
   way.swept_at = way.lane.position();
 }

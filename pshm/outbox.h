@@ -19,6 +19,7 @@ class Outbox {
     uint32_t swept_at = 0;  // the lane's position then
   };
 
+  // `mailboxes` outlives it.
   explicit Outbox(const Mailboxes& mailboxes);
   Outbox(const Outbox&) = delete;
   Outbox& operator=(const Outbox&) = delete;
@@ -47,7 +48,7 @@ class Outbox {
   void lease(uint32_t member, Channel channel);
   void give_back(uint32_t route_index);
 
-  Mailboxes mailboxes_;
+  const Mailboxes& mailboxes_;
   std::vector<Route> routes_;
   std::vector<uint32_t> active_;  // routes with a lane, or with attempts
   std::array<RingWriter, kChannels> rings_;

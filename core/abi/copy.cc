@@ -1,7 +1,56 @@
 #include <nabe/abi.h>
 
+#include <cstddef>
 #include <cstring>
 
+namespace {
+
+#if defined(__x86_64__)
+
+constexpr size_t kLine = 64;
+constexpr size_t kAhead = 2048;
+// Beyond the caches, memmove's streaming stores win.
+constexpr size_t kMostLooped = size_t{8} << 20;
+
+[[gnu::target("avx2"), gnu::always_inline]] inline void copy_line(std::byte* to,
+                                                                  const std::byte* from) {
+  using Half [[gnu::vector_size(kLine / 2), gnu::aligned(1), gnu::may_alias]] = long;
+  const Half low = reinterpret_cast<const Half*>(from)[0];
+  const Half high = reinterpret_cast<const Half*>(from)[1];
+  reinterpret_cast<Half*>(to)[0] = low;
+  reinterpret_cast<Half*>(to)[1] = high;
+}
+
+[[gnu::target("avx2,prfchw")]] void copy_lines(std::byte* to, const std::byte* from, size_t bytes) {
+  size_t at = -reinterpret_cast<uintptr_t>(to) % kLine;
+  if (at != 0) std::memcpy(to, from, at);
+  for (size_t line = at; line < kAhead && line < bytes; line += kLine)
+    __builtin_prefetch(to + line, 1);
+  for (; at + kAhead < bytes; at += kLine) {
+    __builtin_prefetch(to + at + kAhead, 1);
+    copy_line(to + at, from + at);
+  }
+  for (; at + kLine <= bytes; at += kLine) copy_line(to + at, from + at);
+  if (at != bytes) std::memcpy(to + at, from + at, bytes - at);
+}
+
+// For these sizes memmove uses the string instruction, which AMD's processors run at as little as
+// half the speed of a vector loop.
+bool loop_is_faster(size_t bytes) {
+  return bytes >= NABE_LEAST_BULK && bytes <= kMostLooped && __builtin_cpu_is("amd") &&
+         __builtin_cpu_supports("avx2");
+}
+
+#endif
+
+}  // namespace
+
 void nabe_copy_bulk(void* to, const void* from, size_t bytes) {
+#if defined(__x86_64__)
+  const uintptr_t gap = reinterpret_cast<uintptr_t>(to) - reinterpret_cast<uintptr_t>(from);
+  if (loop_is_faster(bytes) && gap >= bytes && -gap >= bytes) {
+    return copy_lines(static_cast<std::byte*>(to), static_cast<const std::byte*>(from), bytes);
+  }
+#endif
   if (bytes != 0) std::memmove(to, from, bytes);
 }

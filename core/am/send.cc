@@ -106,7 +106,11 @@ void check_size(Trait kind, size_t size, const char* call) {
 
 }  // namespace
 
-void poll_between_requests() { engine.poll(); }
+int finish_send(pshm::Doorbell& bell, bool poll) {
+  bell.ring();
+  if (poll) engine.poll();
+  return 0;
+}
 
 bool send_slowly(Channel channel, const Peer& peer, const Outgoing& message,
                  const SendOptions& options) {

@@ -41,7 +41,8 @@ inline Tag tag_of(Channel channel, const Outgoing& message) {
           message.args};
 }
 
-inline void write_payload(std::byte* body, const void* payload, size_t size) {
+[[gnu::always_inline]] inline void write_payload(std::byte* body, const void* payload,
+                                                 size_t size) {
   const auto* from = static_cast<const std::byte*>(payload);
   if (size - 16 <= 32) {
     std::memcpy(body, from, 16);
@@ -50,8 +51,15 @@ inline void write_payload(std::byte* body, const void* payload, size_t size) {
   } else if (size - 8 <= 8) {
     std::memcpy(body, from, 8);
     std::memcpy(body + size - 8, from + size - 8, 8);
+  } else if (size - 4 < 4) {
+    std::memcpy(body, from, 4);
+    std::memcpy(body + size - 4, from + size - 4, 4);
+  } else if (size - 1 < 3) {
+    body[0] = from[0];
+    body[size / 2] = from[size / 2];
+    body[size - 1] = from[size - 1];
   } else if (size != 0) {
-    std::memcpy(body, from, size);
+    nabe_copy_bulk(body, from, size);
   }
 }
 
@@ -65,21 +73,51 @@ inline void write_words(std::byte* at, std::span<const Arg> words) {
   }
 }
 
-// Counts a message, and returns how many this thread has sent since it polled.
+// Counts a message, and returns how many this thread has sent.
 inline uint64_t note_sent(size_t size) {
-  this_thread.bytes_sent += size;
-  return (this_thread.messages_sent += 1) - this_thread.sent_at_poll;
+  if (!__builtin_constant_p(size) || size != 0) this_thread.bytes_sent += size;
+  return this_thread.messages_sent += 1;
 }
 
-void poll_between_requests();
-
 // A thread that only sends still serves its peers.
-inline void after_sending(Channel channel, uint64_t burst, const SendOptions& options) {
+constexpr bool poll_is_due(Channel channel, uint64_t sent, bool immediate) {
   constexpr uint64_t kRequestsPerPoll = 64;
-  if (channel == Channel::kRequest && burst >= kRequestsPerPoll && !options.immediate)
-      [[unlikely]] {
-    poll_between_requests();
-  }
+  return channel == Channel::kRequest && sent % kRequestsPerPoll == 0 && !immediate;
+}
+
+inline void after_sending(Channel channel, uint64_t sent, const SendOptions& options) {
+  if (poll_is_due(channel, sent, options.immediate)) [[unlikely]]
+    engine.poll();
+}
+
+// What is left to do after a send that needs more than a store. Returns zero, so that a front can
+// jump to it.
+int finish_send(pshm::Doorbell& bell, bool poll);
+
+// Sends through a leased lane with credit in hand, if there is one and the body has at most kMost
+// bytes; then returns finish_send()'s zero. Otherwise returns otherwise(). With a kMost that fits a
+// slot it makes no call but those, so the front that it is inlined in needs no stack frame.
+template <size_t kMost, class Otherwise>
+[[gnu::always_inline]] inline int send_by_lane(Channel channel, const Peer& peer,
+                                               const Outgoing& message, bool immediate,
+                                               Otherwise&& otherwise) {
+  const size_t size = message.size + message.words.size_bytes();
+  if (!is_neighbour(peer) || message.size > std::min(kMost, kMaxMedium) || size > kMost)
+      [[unlikely]]
+    return otherwise();
+  pshm::Outbox::Route& route =
+      this_thread.routes[peer._neighbour * pshm::kChannels + index(channel)];
+  std::byte* body = route.lane.reserve(size);
+  if (!body) [[unlikely]]
+    return otherwise();
+  write_payload(body, message.payload, message.size);
+  write_words(body + message.size, message.words);
+  route.lane.commit(tag_of(channel, message).bits(), size, size);
+  const uint64_t sent = note_sent(message.size);
+  // In a stream, take lines well ahead; in an exchange, leave them with the reader.
+  if (sent - this_thread.sent_at_delivery > 2) route.lane.warm(12);
+  const bool poll = poll_is_due(channel, sent, immediate);
+  return poll || route.bell->has_sleepers() ? finish_send(*route.bell, poll) : 0;
 }
 
 bool send_slowly(Channel channel, const Peer& peer, const Outgoing& message,
@@ -89,24 +127,13 @@ bool send_slowly(Channel channel, const Peer& peer, const Outgoing& message,
 // immediate and found no room.
 [[gnu::always_inline]] inline bool send(Channel channel, const Peer& peer, const Outgoing& message,
                                         const SendOptions& options) {
-  if (is_neighbour(peer) && message.kind != kLong && message.size <= kMaxMedium) [[likely]] {
-    pshm::Outbox::Route& route =
-        this_thread.routes[peer._neighbour * pshm::kChannels + index(channel)];
-    const size_t size = message.size + message.words.size_bytes();
-    if (std::byte* body = route.lane.reserve(size)) [[likely]] {
-      write_payload(body, message.payload, message.size);
-      write_words(body + message.size, message.words);
-      route.lane.commit(tag_of(channel, message).bits(), size, size);
-      const uint64_t burst = note_sent(message.size);
-      // In a stream, take lines well ahead; in an exchange, leave them with the reader.
-      if (burst > 2) route.lane.warm(12);
-      route.bell->ring();
-      after_sending(channel, burst, options);
-      return true;
-    }
-  }
-  // Copies, so that the fast path keeps the originals in registers.
-  return send_slowly(channel, peer, Outgoing(message), SendOptions(options));
+  const auto slowly = [&] {
+    // Copies, so that the fast path keeps the originals in registers.
+    return !send_slowly(channel, peer, Outgoing(message), SendOptions(options));
+  };
+  return (message.kind == kLong ? slowly()
+                                : send_by_lane<pshm::kMaxBody>(channel, peer, message,
+                                                               options.immediate, slowly)) == 0;
 }
 
 // Waiting on a reply's behalf runs only reply handlers.
@@ -128,12 +155,14 @@ bool with_room(Channel channel, const Peer& peer, const SendOptions& options, At
 
 [[noreturn]] void fail_reply(const Token* token, const char* call);
 
+inline bool may_reply(const Token* token) {
+  return this_thread.restrictions == ThreadState::kInRequest && token && !token->replied;
+}
+
 // Where a reply goes, if this thread may send it now.
 inline const Peer& reply_peer(const Token* token, const char* call) {
-  if (this_thread.restrictions != ThreadState::kInRequest || !token || token->replied)
-      [[unlikely]] {
+  if (!may_reply(token)) [[unlikely]]
     fail_reply(token, call);
-  }
   return directory.peer(token->tag.source());
 }
 

@@ -44,7 +44,7 @@ pshm::Board::Member Desks::locate(const Member& neighbour) {
   }
   const uint32_t place = directory.peer(neighbour.job_rank)._neighbour;
   return {planes_[desk].as<pshm::Desk>() + place,
-          planes_[desk].as<pshm::Staging>(desk_bytes) + place, &mailboxes.door(place).bell,
+          planes_[desk].as<pshm::Staging>(desk_bytes) + place, &mailboxes.door(place),
           neighbour.seat.base};
 }
 

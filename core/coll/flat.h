@@ -36,16 +36,19 @@ inline bool advance_flat(Group& group, const Request& request) {
     am::write_payload(board.draft(given), request.from, given);
     group.post(Group::kEveryone);
     group.posted = true;
+    board.warm();
   }
 
   if (request.kind == Kind::kBroadcast) {
     if (!is_root && !group.heard(request.root)) return false;
+    board.warm();  // again, as its readers may have begun to look
     const std::byte* data = is_root ? request.from : board.read(request.root, size);
     if (data != request.to) am::write_payload(request.to, data, size);
   } else if (request.kind != Kind::kReduceToOne || is_root) {
     for (; group.next_place < board.size(); ++group.next_place) {
       if (group.next_place != board.me() && !group.heard(group.next_place)) return false;
     }
+    board.warm();
     board.note_all_reached();
     if (request.kind == Kind::kAllGather) {
       for (uint32_t place = 0; place < board.size(); ++place) {

@@ -69,6 +69,11 @@ class Scheduler final : public Source {
     return moved;
   }
 
+  bool waits_only_elsewhere(int cpu) override {
+    const std::unique_lock lock(gate, std::try_to_lock);
+    return lock && busy_.size() == 1 && busy_[0]->posted && busy_[0]->board.all_posted_on(cpu);
+  }
+
   void audit() override {
     const std::unique_lock lock(gate, std::try_to_lock);
     if (!lock) return;

@@ -18,11 +18,13 @@ nabe_library(
         "deferred.cc",
         "engine.cc",
         "observer.cc",
+        "spreader.cc",
         "pollers.cc",
     ],
     hdrs = [
         "engine.h",
         "observer.h",
+        "spreader.h",
         "pollers.h",
     ],
     linkopts = ["-ltbb"],

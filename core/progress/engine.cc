@@ -13,9 +13,14 @@ namespace {
 using pshm::Channel;
 using std::chrono::nanoseconds;
 
-constexpr uint32_t kEagerSpins =
-    256;  // without a pause instruction, which would add to a round trip
+constexpr uint32_t kLag = 16;  // pause instructions
+constexpr unsigned kLongBatch = 128;
+constexpr unsigned kLooksPerWatch = 192;
+constexpr uint32_t kWatchedSpins = 16;
+constexpr uint32_t kEagerSpins = 256;  // without a pause instruction, which would delay a reply
 constexpr uint32_t kSpins = 1024;
+constexpr uint32_t kCrowdedSpins = 128;
+constexpr uint32_t kYieldsPerReview = 32;
 constexpr uint32_t kLeastYields = 8;
 constexpr int64_t kYieldTime = 1'000'000;
 constexpr int64_t kPoliteYieldTime = 20'000;
@@ -37,76 +42,135 @@ int64_t now() { return nanoseconds(std::chrono::steady_clock::now().time_since_e
 
 void Engine::open(const pshm::Mailboxes& mailboxes) {
   inbox_.open(mailboxes);
+  spreader_ = Spreader(mailboxes);
+  this_thread.is_founder = true;
   welcome_threads(&inbox_.mailboxes());
 }
 
 void Engine::set_crowding(unsigned ranks, unsigned cpus) {
-  const bool crowded = ranks > cpus;
-  eager_spins_ = crowded ? 0 : kEagerSpins;
-  spins_ = crowded ? 0 : kSpins;
-  yield_mask_ = crowded ? 3 : 4095;
+  crowded_ = ranks > cpus;
+  sees_whole_host_ = ranks == inbox_.mailboxes().members();
+  set_spinning(!crowded_);
   longest_sleep_ = std::min(kLongestSleep * ((ranks + cpus - 1) / cpus), kLongestCrowdedSleep);
+  // Ranks that take turns on a CPU gain nothing from large arenas, and there are many of them.
+  if (crowded_) inbox_.limit_arenas(pshm::Capacity::kLeastArena);
+  spreader_.announce();
+}
+
+void Engine::set_spinning(bool spinning) {
+  spins_ = spinning ? kSpins : 0;
+  yield_mask_ = spinning ? 8191 : 3;
 }
 
 void Engine::set_polite(bool polite) { polite_ = polite; }
 
 void Engine::tick() {
   ++ticks_;
-  wanted_[kAudit] = true;
+  wanted_ |= 1U << kAudit;
 }
 
-[[gnu::always_inline]] inline unsigned Engine::drain(Channel channel) {
-  const am::HandlerScope scope(channel);
-  const unsigned count = inbox_.drain(
-      channel, [](uint32_t sender) { this_thread.outbox->expect_to_answer(sender); },
-      [](pshm::Message message) { am::handlers.deliver(message); });
-  if (count != 0) am::HandlerScope::account(channel, count);
-  return count;
+[[gnu::noinline]] unsigned Engine::drain(pshm::Inbox::Queues queues) {
+  unsigned total = 0;
+  for (; queues != 0; queues &= queues - 1) {
+    const unsigned queue = std::countr_zero(queues);
+    const Channel channel = pshm::Inbox::channel_of(queue);
+    const am::HandlerScope scope(channel);
+    this_thread.last_queue = queue;
+    this_thread.sent_at_delivery = this_thread.messages_sent;
+    const unsigned count = inbox_.drain(
+        queue, [](uint32_t sender) { this_thread.outbox->expect_to_answer(sender); },
+        [](pshm::Message message) { am::handlers.deliver(message); });
+    am::HandlerScope::account(channel, count);
+    total += count;
+  }
+  return total;
 }
 
-bool Engine::work(Scope scope, bool mail) {
-  bool moved = false;
-  if (mail) {
-    if (scope == Scope::kEverything) moved = drain(Channel::kRequest) != 0;
-    moved |= drain(Channel::kReply) != 0;
-  }
-  if (anything_wanted()) {
-    for (unsigned slot = 0; slot < (scope == Scope::kReplies ? kCollectives : kSlots); ++slot) {
-      if (wanted_[slot].load(std::memory_order_relaxed)) moved |= sources_[slot]->poll(scope);
+[[gnu::noinline]] bool Engine::poll_others(Scope scope) {
+  bool moved = wanted(kNetwork) && sources_[kNetwork]->poll(scope);
+  if (wanted(kDeferred) && scope != Scope::kReplies) moved |= sources_[kDeferred]->poll(scope);
+  if (wanted(kAudit)) [[unlikely]] {
+    wanted_ &= ~(1U << kAudit);
+    for (Source* source : sources_) {
+      if (source) source->audit();
     }
-    if (wanted_[kAudit].load(std::memory_order_relaxed)) [[unlikely]] {
-      wanted_[kAudit] = false;
-      for (Source* source : sources_) {
-        if (source) source->audit();
-      }
-      sweep_if_due();
-    }
+    sweep_if_due();
   }
-  if (moved) {
+  return moved;
+}
+
+[[gnu::always_inline]] inline unsigned Engine::poll_inline(Scope scope) {
+  pshm::Inbox::Queues queues = inbox_.ready();
+  if (scope != Scope::kEverything) queues &= pshm::Inbox::queues_of(Channel::kReply);
+  unsigned moved = queues != 0 ? drain(queues) : 0;
+  if (wanted_.load(std::memory_order_relaxed) != 0 && poll_others(scope)) moved |= 1;
+  if (collectives_wanted_.load(std::memory_order_relaxed) && scope != Scope::kReplies &&
+      sources_[kCollectives]->poll(scope)) {
+    this_thread.last_queue = pshm::Leases::kLanes;
+    moved |= 1;
+  }
+  if (moved != 0) {
     this_thread.useful_polls += 1;
     ring();  // another thread may be waiting for what this one has just done
   }
   return moved;
 }
 
-void Engine::rest(nabe_wait_t& wait, const Reason& reason) {
-  if (wait._idle <= spins_) return relax();
-  if (wait._idle == spins_ + 1) {
-    wait._since = 0;  // most waits end after a yield or two, and never need the clock
-    wait._ticket = 0;
-  } else if (wait._idle == spins_ + kLeastYields) {
-    wait._since = now();
-  } else if (wait._since != 0) {
-    wait._idle = spins_ + kLeastYields + 1;
-  }
-  const int64_t waited = wait._since == 0 ? 0 : now() - wait._since;
-  const bool to_sleep = waited > (polite_ ? kPoliteYieldTime : kYieldTime);
-  if (wanted_[kNetwork]) sources_[kNetwork]->resting(to_sleep);
-  if (!to_sleep) {
-    sched_yield();
-    return;
-  }
+unsigned Engine::poll(Scope scope) { return poll_inline(scope); }
 
+int Engine::poll_fully() { return poll_inline(Scope::kEverything) == 0 ? count_idle_poll() : 0; }
+
+// Most waits are for the sender of the last message, and end in an answer to it. Getting the
+// answer's line takes as long as handling the message, so it is asked for the moment that the
+// message shows.
+[[gnu::always_inline]] inline void Engine::watch_last_lane() const {
+  const pshm::LaneReader& lane = inbox_.lane(this_thread.last_queue);
+  const pshm::Outbox::Route* routes = this_thread.routes + size_t{lane.owner()} * pshm::kChannels;
+  const void* request = routes[index(Channel::kRequest)].lane.free_line(0);
+  const void* reply = routes[index(Channel::kReply)].lane.free_line(0);
+  if (lane.watch(kLooksPerWatch)) {
+    if (request) pshm::prefetch_for_write(request);
+    if (reply) pshm::prefetch_for_write(reply);
+  }
+}
+
+void Engine::pause(nabe_wait_t& wait, const Reason& reason) {
+  // Right behind a stream's sender, a reader would take each line away before it is written.
+  if (wait._lag != 0) [[unlikely]] {
+    for (; wait._lag != 0; --wait._lag) relax();
+  } else if (this_thread.last_queue < pshm::Leases::kLanes &&
+             wait._spins < std::min<uint32_t>(spins_, kWatchedSpins)) {
+    watch_last_lane();
+  }
+  if (const unsigned moved = poll_inline(reason.scope)) {
+    wait._spins = wait._yields = 0;
+    if (moved > 1 && moved < kLongBatch) wait._lag = kLag;
+  } else if (++wait._spins > std::min<uint32_t>(spins_, kEagerSpins)) [[unlikely]] {
+    rest(wait, reason);
+  }
+}
+
+[[gnu::noinline]] void Engine::rest(nabe_wait_t& wait, const Reason& reason) {
+  if (wait._spins <= spins_) return relax();
+  if (wait._yields == 0 && wait._spins <= kCrowdedSpins && this_thread.is_founder &&
+      collectives_wanted_ && sources_[kCollectives]->waits_only_elsewhere(spreader_.announce())) {
+    return relax();
+  }
+  wait._spins = kSpins;
+  // Most waits end after a yield or two, and never need the clock.
+  wait._yields = std::min(wait._yields + 1, kLeastYields + 1);
+  if (wait._yields == kLeastYields) {
+    wait._since = now();
+    wait._ticket = 0;
+  }
+  const int64_t waited = wait._yields > kLeastYields ? now() - wait._since : 0;
+  const bool to_sleep = waited > (polite_ ? kPoliteYieldTime : kYieldTime);
+  if (wanted(kNetwork)) sources_[kNetwork]->resting(to_sleep);
+  if (to_sleep) return sleep(wait, reason, waited);
+  yield();
+}
+
+void Engine::sleep(nabe_wait_t& wait, const Reason& reason, int64_t waited) {
   pshm::Doorbell& bell = inbox_.bell();
   const pshm::Doorbell::Ticket ticket{wait._ticket};
   if (!bell.armed(ticket)) {
@@ -119,14 +183,28 @@ void Engine::rest(nabe_wait_t& wait, const Reason& reason) {
   this_thread.waiting_since = wait._since;
   this_thread.sleeps += 1;
   sweep_if_due();
+  if (this_thread.is_founder) spreader_.announce_sleep();
   // A plain put rings no bell, so look again after a fraction of the time waited.
   bell.sleep(ticket, nanoseconds(std::clamp(waited / 4, kShortestSleep, longest_sleep_)));
+  if (this_thread.is_founder) spreader_.announce();
 }
 
-void Engine::give_way() {
-  sweep_if_due();
-  if (spins_ == 0 && wanted_[kNetwork]) sources_[kNetwork]->resting(false);
+void Engine::yield() {
+  // A review reads every neighbour's door, so a large neighborhood has fewer.
+  const uint32_t interval = spins_ != 0 ? 1 : kYieldsPerReview + inbox_.mailboxes().members();
+  if (this_thread.is_founder && ++this_thread.yields >= interval) {
+    this_thread.yields = 0;
+    const bool alone = spreader_.review();
+    if (crowded_ && sees_whole_host_) set_spinning(alone);
+  }
   sched_yield();
+}
+
+int Engine::give_way() {
+  sweep_if_due();
+  if (spins_ == 0 && wanted(kNetwork)) sources_[kNetwork]->resting(false);
+  yield();
+  return 0;
 }
 
 void Engine::sweep_if_due() const {

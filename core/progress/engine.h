@@ -8,6 +8,7 @@
 #include <atomic>
 #include <functional>
 
+#include "core/progress/spreader.h"
 #include "core/progress/thread.h"
 #include "pshm/inbox.h"
 
@@ -30,6 +31,8 @@ class Source {
   virtual bool poll(Scope scope) = 0;
   // The thread has stopped spinning, and now yields or is about to sleep.
   virtual void resting(bool /*to_sleep*/) {}
+  // Whether it waits for ranks on other CPUs alone, so that yielding this one would not help.
+  virtual bool waits_only_elsewhere(int /*cpu*/) { return false; }
   // A few times a second, from a thread that polls.
   virtual void audit() {}
 
@@ -39,7 +42,7 @@ class Source {
 
 class Engine {
  public:
-  enum Slot : uint32_t { kNetwork, kCollectives, kDeferred, kSlots };
+  enum Slot : uint32_t { kNetwork, kDeferred, kCollectives, kSlots };
 
   void open(const pshm::Mailboxes& mailboxes);
   // How many ranks on this host share how many CPUs.
@@ -49,7 +52,15 @@ class Engine {
 
   void attach(Slot slot, Source& source) { sources_[slot] = &source; }
   // A source is polled only while it is wanted. Calls for one slot must not overlap.
-  void want(Slot slot, bool wanted) { wanted_[slot].store(wanted, std::memory_order_relaxed); }
+  void want(Slot slot, bool wanted) {
+    if (slot == kCollectives) {  // too often for a locked instruction
+      collectives_wanted_.store(wanted, std::memory_order_relaxed);
+    } else if (wanted) {
+      wanted_ |= 1U << slot;
+    } else {
+      wanted_ &= ~(1U << slot);
+    }
+  }
   // Asks for an audit, and for idle lanes to be given back.
   void tick();
 
@@ -57,30 +68,20 @@ class Engine {
   // Wakes this process's sleepers.
   void ring() const { inbox_.bell().ring(); }
 
-  // The caller has entered. Returns whether anything moved.
-  bool poll(Scope scope = Scope::kEverything) {
-    this_thread.sent_at_poll = this_thread.messages_sent;
-    const bool mail = inbox_.ready();
-    if (!mail && !anything_wanted()) [[likely]]
-      return false;
-    return work(scope, mail);
-  }
+  // The caller has entered. Returns how many messages it handled, or one if anything else moved.
+  unsigned poll(Scope scope = Scope::kEverything);
 
   // A program's own poll. One that finds nothing for long is a wait, and lets others run.
-  void poll_for_program() {
-    if (!poll() && ((this_thread.idle_polls += 1) & yield_mask_) == 0) [[unlikely]]
-      give_way();
+  // It returns zero, so that a front can jump to what it calls and needs no stack frame.
+  [[gnu::always_inline]] int poll_for_program() {
+    if (anything_wanted() || !inbox_.quiet()) [[unlikely]]
+      return poll_fully();
+    return count_idle_poll();
   }
 
   // One turn of the wait loop: poll, then spin, yield or sleep. The caller tests its condition
   // between turns.
-  void pause(nabe_wait_t& wait, const Reason& reason) {
-    if (poll(reason.scope)) {
-      wait._idle = 0;
-    } else if (++wait._idle > eager_spins_) [[unlikely]] {
-      rest(wait, reason);
-    }
-  }
+  void pause(nabe_wait_t& wait, const Reason& reason);
 
   template <class Done>
   void wait_until(const Reason& reason, Done&& done) {
@@ -90,24 +91,36 @@ class Engine {
  private:
   static constexpr unsigned kAudit = kSlots;
 
+  bool wanted(unsigned slot) const { return wanted_.load(std::memory_order_relaxed) >> slot & 1; }
   bool anything_wanted() const {
-    bool any = false;
-    for (const auto& flag : wanted_) any |= flag.load(std::memory_order_relaxed);
-    return any;
+    return (wanted_.load(std::memory_order_relaxed) |
+            collectives_wanted_.load(std::memory_order_relaxed)) != 0;
   }
-  bool work(Scope scope, bool mail);
-  unsigned drain(pshm::Channel channel);
+  int count_idle_poll() {
+    return ((this_thread.idle_polls += 1) & yield_mask_) == 0 ? give_way() : 0;
+  }
+  unsigned poll_inline(Scope scope);
+  int poll_fully();
+  unsigned drain(pshm::Inbox::Queues queues);
+  bool poll_others(Scope scope);
+  void watch_last_lane() const;
   void rest(nabe_wait_t& wait, const Reason& reason);
-  void give_way();
+  void sleep(nabe_wait_t& wait, const Reason& reason, int64_t waited);
+  void yield();
+  int give_way();
+  void set_spinning(bool spinning);
   void sweep_if_due() const;
 
   pshm::Inbox inbox_;
-  std::array<std::atomic<bool>, kSlots + 1> wanted_ = {};
+  std::atomic<uint32_t> wanted_ = 0;
+  std::atomic<bool> collectives_wanted_ = false;
   std::array<Source*, kSlots> sources_ = {};
   std::atomic<uint32_t> ticks_ = 0;
-  uint32_t eager_spins_ = 0;
-  uint32_t spins_ = 0;
-  uint64_t yield_mask_ = 0;
+  Observed<uint32_t> spins_;
+  Observed<uint32_t> yield_mask_;
+  bool crowded_ = false;
+  bool sees_whole_host_ = false;
+  Spreader spreader_;
   int64_t longest_sleep_ = 0;
   std::atomic<bool> polite_ = false;
 };

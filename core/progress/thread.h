@@ -45,7 +45,10 @@ struct ThreadState {
   uint32_t swept_tick = 0;
   pshm::Outbox::Route* routes = nullptr;
   pshm::Outbox* outbox = nullptr;
-  uint64_t sent_at_poll = 0;
+  uint64_t sent_at_delivery = 0;
+  uint32_t last_queue = pshm::Leases::kLanes;  // if its last work came from a lane
+  uint32_t yields = 0;
+  bool is_founder = false;  // it joined the job
 
   Observed<uint64_t> messages_sent, bytes_sent, messages_handled, bytes_handled;
   Observed<uint64_t> stalls;        // sends that found no room

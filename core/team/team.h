@@ -38,6 +38,11 @@ class Team : public nabe_team {
     return {team->_peers[rank], team->remote_endpoint_};
   }
 
+  static bool has_handlers_at(const nabe_team* handle, Rank rank) {
+    return handle && rank < handle->_size &&
+           static_cast<const Team*>(handle)->remote_endpoint_ == 0;
+  }
+
   Rank size() const { return _size; }
   Rank rank() const { return _rank; }
   coll::Group& group() const { return *group_; }

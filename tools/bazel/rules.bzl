@@ -5,6 +5,7 @@ COPTS = [
     "-fPIC",
     "-fvisibility=hidden",
     "-fno-semantic-interposition",
+    "-fomit-frame-pointer",
     "-Wall",
     "-Wextra",
     "-Wshadow",

@@ -44,7 +44,9 @@ struct nabe_draft {
 
 /* One wait's progress from spinning to sleeping. It starts as zeros. */
 typedef struct {
-  uint32_t _idle;
+  uint32_t _spins;
+  uint32_t _yields;
+  uint32_t _lag;
   uint32_t _ticket;
   int64_t _since;
 } nabe_wait_t;
@@ -64,6 +66,7 @@ NABE_INLINE int nabe_locate(const nabe_team_t* _team, uint32_t _rank, const void
 }
 
 /* Copies to or from a segment. The ranges may coincide. */
+#define NABE_LEAST_BULK 1024
 void nabe_copy_bulk(void* _to, const void* _from, size_t _bytes);
 
 /* An aligned word moves as one load and one store, so a rank may watch it for a change. */
@@ -85,7 +88,7 @@ NABE_INLINE void nabe_copy(void* _to, const void* _from, size_t _bytes) {
     __builtin_memmove(_to, _from, 2);
   } else if (_bytes == 16) {
     __builtin_memmove(_to, _from, 16);
-  } else if (_bytes - 1 < 4096) {
+  } else if (_bytes - 1 < NABE_LEAST_BULK - 1) {
     __builtin_memmove(_to, _from, _bytes);
   } else {
     nabe_copy_bulk(_to, _from, _bytes);

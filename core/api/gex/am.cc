@@ -47,14 +47,55 @@ bool with_local_completion(const Peer& peer, const am::Outgoing& message, gex_Ev
   return sent;
 }
 
-[[gnu::always_inline]] inline int request(gex_TM_t tm, Rank rank, const am::Outgoing& message,
-                                          const am::SendOptions& options) {
-  return !am::send(Channel::kRequest, request_peer(tm, rank, options.call), message, options);
+constexpr const char* name_of(Channel channel, am::Trait kind) {
+  if (channel == Channel::kRequest)
+    return kind == am::kShort ? "gex_AM_RequestShort" : "gex_AM_RequestMedium";
+  return kind == am::kShort ? "gex_AM_ReplyShort" : "gex_AM_ReplyMedium";
 }
 
-[[gnu::always_inline]] inline int reply(gex_Token_t token, const am::Outgoing& message,
-                                        const am::SendOptions& options) {
-  return !am::reply(token_of(token), message, options);
+template <am::Trait kKind>
+[[gnu::noinline]] int request_any(gex_TM_t tm, Rank rank, unsigned head, const int32_t* words,
+                                  const void* from, size_t bytes) {
+  constexpr const char* kCall = name_of(Channel::kRequest, kKind);
+  const Peer& peer = request_peer(tm, rank, kCall);
+  return !am::send(Channel::kRequest, peer, outgoing(kKind, head, words, kCall, from, bytes),
+                   {kCall, is_immediate(head)});
+}
+
+template <am::Trait kKind>
+[[gnu::noinline]] int reply_any(gex_Token_t token, unsigned head, const int32_t* words,
+                                const void* from, size_t bytes) {
+  constexpr const char* kCall = name_of(Channel::kReply, kKind);
+  return !am::reply(token_of(token), outgoing(kKind, head, words, kCall, from, bytes),
+                    {kCall, is_immediate(head)});
+}
+
+// These two take a valid message that fits a slot, and leave all else to the two above.
+template <am::Trait kKind>
+[[gnu::always_inline]] inline int request(gex_TM_t tm, Rank rank, unsigned head,
+                                          const int32_t* words, const void* from, size_t bytes) {
+  const auto otherwise = [=] { return request_any<kKind>(tm, rank, head, words, from, bytes); };
+  if (this_thread.restrictions != 0 || !(head & GEX_AM_INDEX_BASE) ||
+      !Team::has_handlers_at(tm, rank)) [[unlikely]]
+    return otherwise();
+  return am::send_by_lane<pshm::Lane::Slot::kInline>(
+      Channel::kRequest, tm->_peers[rank], outgoing(kKind, head, words, nullptr, from, bytes),
+      is_immediate(head), otherwise);
+}
+
+template <am::Trait kKind>
+[[gnu::always_inline]] inline int reply(gex_Token_t token, unsigned head, const int32_t* words,
+                                        const void* from, size_t bytes) {
+  am::Token* request = token_of(token);
+  if (!am::may_reply(request) || !(head & GEX_AM_INDEX_BASE)) [[unlikely]]
+    return reply_any<kKind>(token, head, words, from, bytes);
+  request->replied = true;
+  return am::send_by_lane<pshm::Lane::Slot::kInline>(
+      Channel::kReply, directory.peer(request->tag.source()),
+      outgoing(kKind, head, words, nullptr, from, bytes), false, [=] {
+        request->replied = false;
+        return reply_any<kKind>(token, head, words, from, bytes);
+      });
 }
 
 gex_AM_SrcDesc_t prepare(Channel channel, const Peer& peer, gex_Token_t token,
@@ -77,15 +118,12 @@ int cancel(gex_AM_SrcDesc_t sd, Channel channel, am::Trait kind, gex_Flags_t fla
 }  // namespace
 
 int nabe_request_short(gex_TM_t tm, gex_Rank_t rank, unsigned head, const int32_t* words) {
-  constexpr const char* kCall = "gex_AM_RequestShort";
-  return request(tm, rank, outgoing(am::kShort, head, words, kCall), {kCall, is_immediate(head)});
+  return request<am::kShort>(tm, rank, head, words, nullptr, 0);
 }
 
 int nabe_request_medium(gex_TM_t tm, gex_Rank_t rank, unsigned head, const int32_t* words,
                         const void* from, size_t bytes) {
-  constexpr const char* kCall = "gex_AM_RequestMedium";
-  return request(tm, rank, outgoing(am::kMedium, head, words, kCall, from, bytes),
-                 {kCall, is_immediate(head)});
+  return request<am::kMedium>(tm, rank, head, words, from, bytes);
 }
 
 int nabe_request_long(gex_TM_t tm, gex_Rank_t rank, unsigned head, const int32_t* words,
@@ -100,15 +138,12 @@ int nabe_request_long(gex_TM_t tm, gex_Rank_t rank, unsigned head, const int32_t
 }
 
 int nabe_reply_short(gex_Token_t token, unsigned head, const int32_t* words) {
-  constexpr const char* kCall = "gex_AM_ReplyShort";
-  return reply(token, outgoing(am::kShort, head, words, kCall), {kCall, is_immediate(head)});
+  return reply<am::kShort>(token, head, words, nullptr, 0);
 }
 
 int nabe_reply_medium(gex_Token_t token, unsigned head, const int32_t* words, const void* from,
                       size_t bytes) {
-  constexpr const char* kCall = "gex_AM_ReplyMedium";
-  return reply(token, outgoing(am::kMedium, head, words, kCall, from, bytes),
-               {kCall, is_immediate(head)});
+  return reply<am::kMedium>(token, head, words, from, bytes);
 }
 
 int nabe_reply_long(gex_Token_t token, unsigned head, const int32_t* words, const void* from,

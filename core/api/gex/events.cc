@@ -38,12 +38,17 @@ Tally sweep(std::span<gex_Event_t> events, const char* call) {
   return tally;
 }
 
+[[gnu::noinline]] int enter_and_poll() {
+  enter("gasnet_AMPoll");
+  return engine.poll_for_program();
+}
+
 }  // namespace
 
 int gasnet_AMPoll() {
-  enter("gasnet_AMPoll");
-  engine.poll_for_program();
-  return GASNET_OK;
+  if (this_thread.restrictions != 0) [[unlikely]]
+    return enter_and_poll();
+  return engine.poll_for_program();
 }
 
 void nabe_pause(nabe_wait_t* wait) {

@@ -11,7 +11,7 @@ int gasnet_AMPoll(void);
 void nabe_pause(nabe_wait_t* _wait);
 #define GASNET_BLOCKUNTIL(condition)              \
   do {                                            \
-    nabe_wait_t _nabe_wait = {0, 0, 0};           \
+    nabe_wait_t _nabe_wait = {0, 0, 0, 0, 0};     \
     while (!(condition)) nabe_pause(&_nabe_wait); \
     __atomic_thread_fence(__ATOMIC_ACQUIRE);      \
   } while (0)
