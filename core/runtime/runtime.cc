@@ -152,10 +152,9 @@ void require_started(const char* call) {
 unsigned polling_threads() { return pollers; }
 uint64_t segment_offer_everywhere() { return smallest_offer; }
 
-void finalize(const char* call) {
+void quiesce(const char* call) {
   enter(call);
   engine.wait_until({call}, [&] { return test_implicit(kAllParts, call); });
-  stop_pollers();
   // Nothing is in flight once two counts in a row find as many messages handled as sent.
   using Totals = std::array<uint64_t, 2>;
   const coll::Reducer sum(1U << NABE_U64, sizeof(uint64_t), 1U << NABE_ADD, nullptr, nullptr, call);
@@ -171,6 +170,11 @@ void finalize(const char* call) {
     if (totals[0] == totals[1] && totals == last) break;
     last = totals;
   }
+}
+
+void finalize(const char* call) {
+  quiesce(call);
+  stop_pollers();
   welcome_threads(nullptr);
 }
 

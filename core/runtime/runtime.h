@@ -27,7 +27,9 @@ unsigned polling_threads();
 // The smallest of all ranks' offers.
 uint64_t segment_offer_everywhere();
 
-// Collective. Handles all messages still in flight, and closes the library; the program goes on.
+// Collective. Returns once every message in flight, and every reply to one, has been handled.
+void quiesce(const char* call);
+// Collective. Quiesces, and closes the library; the program goes on.
 void finalize(const char* call);
 
 }  // namespace nabe::runtime
