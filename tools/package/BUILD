@@ -35,6 +35,7 @@ CONTENTS = [
     "//net/fabric:libnabe-fabric.so",
     "//net/pmix:libnabe-pmix.so",
     "//tools/nabe",
+    "//tools/testing:installed",
 ]
 
 genrule(

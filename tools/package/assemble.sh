@@ -17,12 +17,12 @@ link() {
   ln -sr "$root/$1" "$root/$2"
 }
 
-# fill TEMPLATE PATH KEY=VALUE...: replaces each @KEY@.
+# fill TEMPLATE PATH KEY=VALUE...: replaces each @KEY@. G begins the names of variables.
 fill() {
   local text path=$root/$2 pair
   text=$(<"$templates/$1")
   shift 2
-  for pair in "$@" CC=/usr/bin/gcc CXX=/usr/bin/g++; do
+  for pair in "$@" G=GASNET CC=/usr/bin/gcc CXX=/usr/bin/g++; do
     text=${text//"@${pair%%=*}@"/"${pair#*=}"}
   done
   mkdir -p "$(dirname "$path")"
@@ -38,9 +38,11 @@ for file; do
     */templates/*) templates=${file%/*} ;;
     */upcxx/config.status) install -D "$file" "$root/$upcxx/$name" ;;
     */upcxx/*) install -Dm644 "$file" "$root/$upcxx/$name" ;;
+    *.cmake) install -Dm644 "$file" "$root/lib/cmake/Nabe/$name" ;;
+    */run-shape) install -D "$file" "$root/lib/cmake/Nabe/testing/$name" ;;
+    *tools/testing/*) install -Dm644 "$file" "$root/lib/cmake/Nabe/testing/$name" ;;
     */include/*) install -Dm644 "$file" "$root/include/${file##*/include/}" ;;
     *.h | *.hpp) install -Dm644 "$file" "$root/include/nabe/$name" ;;
-    *.cmake) install -Dm644 "$file" "$root/lib/cmake/Nabe/$name" ;;
     *.a | *.so) install -Dm644 "$file" "$root/lib/$name" ;;
     */libnabe.so.*) install -Dm644 "$file" "$root/lib/$name" && soname=$name ;;
     */nabe) install -D "$file" "$root/bin/$name" ;;
@@ -67,12 +69,22 @@ for conduit in smp ofi; do
       "VERSION=$gasnet_version" "DEFINES=$defines" OPTIMISE=-O3 "LIBS=-l$name $system_libs")
     link lib/libnabe.a "lib/lib$name.a"
     package "$name" "${values[@]}"
-    fill conduit.mak "include/$mak" "${values[@]}"
+    fill package.mak "include/$mak" UP=../.. "${values[@]}"
     fill upcxx.mak "$upcxx/$mak" "MAK=$mak"
   done
   link bin/nabe "$upcxx/bin/gasnetrun_$conduit"
 done
 link include/gasnet_config.h "$upcxx/gasnet_config.h"
+
+for mode in seq:SINGLE par:SAFE; do
+  name=gasnet_tools-${mode%:*}
+  values=("DESCRIPTION=Nabe $version as the GASNet tools, in ${mode%:*} mode" G=GASNETTOOLS
+    "VERSION=$gasnet_version" "DEFINES=-D_GNU_SOURCE=1 -DGASNETT_THREAD_${mode#*:}" OPTIMISE=-O3
+    "LIBS=-l$name $system_libs")
+  link lib/libnabe.a "lib/lib$name.a"
+  package "$name" "${values[@]}"
+  fill package.mak "include/$name.mak" UP=.. "${values[@]}"
+done
 
 link lib/libnabe.a lib/libamudp.a
 package amudp "DESCRIPTION=Nabe $version as AMUDP, the AM-2 interface" "VERSION=$version" \

@@ -2,6 +2,7 @@
 #   Nabe::nabe     the shared library, for C and C++
 #   Nabe::static   the static library
 #   Nabe::command  bin/nabe
+# and the functions of NabeTesting.cmake.
 
 get_filename_component(Nabe_PREFIX "${CMAKE_CURRENT_LIST_DIR}" REALPATH)
 get_filename_component(Nabe_PREFIX "${Nabe_PREFIX}/../../.." ABSOLUTE)
@@ -24,3 +25,5 @@ if(NOT TARGET Nabe::nabe)
   add_executable(Nabe::command IMPORTED)
   set_target_properties(Nabe::command PROPERTIES IMPORTED_LOCATION "${Nabe_PREFIX}/bin/nabe")
 endif()
+
+include("${CMAKE_CURRENT_LIST_DIR}/NabeTesting.cmake")
