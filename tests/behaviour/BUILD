@@ -1,0 +1,89 @@
+# What programs may rely on: one set of cases, run over job shapes and settings.
+load("//tools/bazel:rules.bzl", "nabe_binary")
+load("//tools/testing:nabe_test.bzl", "nabe_job_test", "nabe_test")
+
+# Without it, each run draws other shapes, sizes and teams.
+SEED = {"GTEST_RANDOM_SEED": "1"}
+
+nabe_test(
+    name = "behaviour",
+    srcs = [
+        "fixture.cc",
+        "fixture.h",
+    ] + glob(["*_test.cc"]),
+    env = SEED,
+    shapes = [
+        "1",
+        "2",
+        "5",
+        "3x1",
+        "2x2",
+    ],
+)
+
+# Past the 16 members that one flat step serves, and an odd number of neighborhoods with leaders.
+nabe_job_test(
+    name = "collectives",
+    args = ["--gtest_filter=Collectives.*:Teams.*:Barriers.*"],
+    env = SEED,
+    program = ":behaviour_program",
+    shapes = [
+        "17",
+        "3x2",
+    ],
+)
+
+nabe_job_test(
+    name = "short_queues",
+    env = dict(SEED, NABE_QUEUE_DEPTH = "2"),
+    program = ":behaviour_program",
+    shapes = [
+        "2",
+        "2x2",
+    ],
+)
+
+nabe_job_test(
+    name = "polling_threads",
+    env = dict(SEED, NABE_POLLING_THREADS = "1"),
+    program = ":behaviour_program",
+    shapes = ["2x2"],
+)
+
+[nabe_job_test(
+    name = "forced_" + word.partition("=")[0],
+    args = ["--gtest_filter=" + ":".join([
+        "Messages.LongsLand*",
+        "Progress.ARankThatComputes*",
+        "Rma.AnImplicitPut*",
+        "Rma.Gets*",
+        "Rma.ASource*",
+        "Segments.OneIn*",
+        "Vis.APeerHears*",
+    ])],
+    env = dict(SEED, NABE_FABRIC_FORCE = word),
+    program = ":behaviour_program",
+    shapes = ["2x1"],
+) for word in [
+    "mr_local",
+    "mr_endpoint",
+    "virt_addr",
+    "max_msg=4000",
+    "eagain",
+    "no_wait_fd",
+]]
+
+nabe_binary(
+    name = "start_up_program",
+    testonly = True,
+    srcs = ["start_up.cc"],
+    local_defines = ["GASNET_PAR"],
+    deps = ["//core/api"],
+)
+
+nabe_job_test(
+    name = "start_up",
+    env = {"NABE_POLLING_THREADS": "1"},
+    program = ":start_up_program",
+    shapes = ["2x2"],
+)
