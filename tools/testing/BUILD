@@ -5,6 +5,7 @@ load(":nabe_test.bzl", "nabe_test")
 exports_files([
     "nabe_test.bzl",
     "run-shape",
+    "sample_cases.cc",
 ])
 
 SOURCES = [
@@ -42,4 +43,17 @@ nabe_test(
     name = "sample",
     srcs = ["sample_cases.cc"],
     args = ["--gtest_filter=Passing.*"],
+)
+
+sh_test(
+    name = "kit_test",
+    size = "small",
+    timeout = "moderate",
+    srcs = ["kit_test.sh"],
+    data = [
+        "run-shape",
+        ":sample_program",
+        "//net/fabric:libnabe-fabric.so",
+        "//tools/nabe",
+    ],
 )

@@ -241,7 +241,7 @@ int run(int argc, char** argv) {
   // Each rank would create this file and remove it.
   if (gex_TM_QueryRank(world) != 0) unsetenv("TEST_PREMATURE_EXIT_FILE");
   testing::InitGoogleMock(&argc, argv);
-  if (GTEST_FLAG_GET(list_tests) && gex_TM_QueryRank(world) != 0) return 0;
+  if (GTEST_FLAG_GET(list_tests)) return gex_TM_QueryRank(world) == 0 ? RUN_ALL_TESTS() : 0;
 
   // Every rank shuffles alike.
   int32_t seed = GTEST_FLAG_GET(random_seed) != 0 ? GTEST_FLAG_GET(random_seed) : getpid() % 99999;

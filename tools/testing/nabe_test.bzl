@@ -3,7 +3,7 @@
 load("//tools/bazel:rules.bzl", "COPTS")
 
 _SHAPES = ["1", "4", "2x1", "2x2"]
-_NABE = str(Label("//tools/testing:run-shape"))
+_NABE = str(Label("//tools/nabe:nabe"))
 _PLUGINS = [
     str(Label("//net/fabric:libnabe-fabric.so")),
     str(Label("//net/pmix:libnabe-pmix.so")),
