@@ -4,6 +4,7 @@ cc_library(
     name = "api",
     visibility = ["//visibility:public"],
     deps = [
+        "//core/api/cxx",
         "//core/api/gasnet1",
         "//core/api/gex",
         "//core/api/layout",
@@ -15,6 +16,7 @@ filegroup(
     name = "headers",
     srcs = [
         "//core/abi:headers",
+        "//core/api/cxx:headers",
         "//core/api/gasnet1:headers",
         "//core/api/gex:headers",
         "//core/api/layout:headers",

@@ -1,0 +1,102 @@
+// Typed handlers, all behind one of the library's own indices. A handler's word is its slot below
+// a serial number, so a message for a destroyed handler never reaches the slot's next tenant.
+#include <nabe/cxx/entries.hpp>
+
+#include "core/api/gex/front.h"
+
+using namespace nabe;
+
+namespace {
+
+constexpr uint32_t kSlots = 1024;
+static_assert(am::kMaxMedium + NABE_CXX_MOST_WORDS * sizeof(am::Arg) <= pshm::kMaxBody);
+
+struct Slot {
+  std::atomic<uint32_t> word = 0;  // zero while free
+  nabe_cxx_handler handler = {};
+};
+
+// Changed only in collectives over the job, so by one thread at a time.
+constinit std::array<Slot, kSlots> slots;
+uint32_t serial = 0;
+
+[[noreturn]] void fail_message(const am::Token* token, size_t size, const char* problem) {
+  fail("nabe::Handler", "rank %u sent a message of %zu bytes %s", token->tag.source(), size,
+       problem);
+}
+
+void dispatch(am::Token* token, const std::byte* body, size_t size) {
+  const uint32_t word = size < sizeof word ? 0 : load<uint32_t>(body + size - sizeof word);
+  const Slot& slot = slots[word % kSlots];
+  // Pairs with the release in nabe_cxx_add_handler().
+  if (word == 0 || slot.word.load(std::memory_order_acquire) != word) [[unlikely]]
+    fail_message(token, size, "to a handler that does not exist here");
+  const nabe_cxx_handler& handler = slot.handler;
+  const uint32_t span_bytes = size - handler.fixed_bytes;
+  if (span_bytes != 0 && (size < handler.fixed_bytes || handler.element_bytes == 0 ||
+                          span_bytes % handler.element_bytes != 0)) [[unlikely]] {
+    fail_message(token, size, "that does not fit its handler's parameters");
+  }
+  handler.invoke(handler.function, reinterpret_cast<gex_Token_t>(token), body, span_bytes);
+}
+
+[[gnu::always_inline]] inline am::Outgoing outgoing(const int32_t* words, size_t count,
+                                                    const void* span, size_t span_bytes,
+                                                    const char* call) {
+  if (span_bytes > am::kMaxMedium) [[unlikely]] {
+    fail(call, "a span of %zu bytes is over the limit of %zu; split it, or use a put", span_bytes,
+         am::kMaxMedium);
+  }
+  return {am::kTypedHandler, am::kMedium, 0, {words, count}, span, span_bytes};
+}
+
+}  // namespace
+
+void nabe_cxx_add_handler(const nabe_cxx_handler* handler, int32_t* word_out) {
+  constexpr const char* kCall = "nabe::Handler";
+  Team& world = Team::of(nabe_cxx_world(kCall), kCall);
+  enter(kCall);
+  if (!am::handlers.taken(am::kTypedHandler)) {
+    am::handlers.add(am::kTypedHandler, {reinterpret_cast<am::Function>(dispatch),
+                                         am::kMedium | am::kRequest | am::kReply, 0, kCall});
+  }
+  const auto slot = std::ranges::find_if(slots, [](const Slot& each) { return each.word == 0; });
+  if (slot == slots.end()) fail(kCall, "%u handlers exist already, which is the limit", kSlots);
+  serial = serial % (UINT32_MAX / kSlots) + 1;
+  const uint32_t word = serial * kSlots + (slot - slots.begin());
+  *word_out = static_cast<int32_t>(word);
+  slot->handler = *handler;
+  slot->word.store(word, std::memory_order_release);
+
+  // No rank leaves this before every rank can take the handler's messages.
+  const std::array<uint64_t, 2> mine = {word, handler->signature};
+  const auto all = world.all_gather(mine, kCall);
+  for (Rank rank = 0; rank < all.size(); ++rank) {
+    if (all[rank] == mine) continue;
+    fail(kCall,
+         "rank %u is creating a different handler; all ranks must create and destroy the same "
+         "handlers in the same order",
+         rank);
+  }
+}
+
+void nabe_cxx_remove_handler(int32_t word) { slots[static_cast<uint32_t>(word) % kSlots].word = 0; }
+
+void nabe_cxx_request(gex_Rank_t rank, const int32_t* words, size_t count, const void* span,
+                      size_t span_bytes) {
+  constexpr const char* kCall = "nabe::Handler::send";
+  enter(kCall);
+  am::send(am::Channel::kRequest, Team::target(nabe_world, rank, kCall).peer,
+           outgoing(words, count, span, span_bytes, kCall), {kCall});
+}
+
+void nabe_cxx_reply(gex_Token_t token, const int32_t* words, size_t count, const void* span,
+                    size_t span_bytes) {
+  constexpr const char* kCall = "nabe::Handler::reply";
+  am::reply(reinterpret_cast<am::Token*>(token), outgoing(words, count, span, span_bytes, kCall),
+            {kCall});
+}
+
+gex_Rank_t nabe_cxx_source(gex_Token_t token) {
+  return gex::object<am::Token>(token, "token", "nabe::Token::source").tag.source();
+}
