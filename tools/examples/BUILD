@@ -1,0 +1,67 @@
+# Short programs to read and to start from. Each checks its own result.
+load("//tools/bazel:rules.bzl", "nabe_binary")
+load("//tools/testing:nabe_test.bzl", "nabe_job_test", "nabe_test")
+
+[cc_binary(
+    name = name,
+    srcs = [name + ".c"],
+    copts = [
+        "-Wall",
+        "-Wextra",
+    ],
+    local_defines = ["GASNET_SEQ"],
+    visibility = ["//visibility:public"],
+    deps = ["//core/api"],
+) for name in [
+    "demo",
+    "ring",
+]]
+
+nabe_binary(
+    name = "halo",
+    srcs = ["halo.cc"],
+    deps = ["//core/api"],
+)
+
+sh_test(
+    name = "demo_test",
+    size = "small",
+    srcs = ["demo_test.sh"],
+    data = [
+        ":demo",
+        "//net/fabric:libnabe-fabric.so",
+    ],
+)
+
+nabe_job_test(
+    name = "ring_test",
+    program = ":ring",
+    shapes = [
+        "1",
+        "4",
+        "2x2",
+    ],
+)
+
+nabe_job_test(
+    name = "halo_test",
+    program = ":halo",
+    shapes = [
+        "1",
+        "4",
+        "2x2",
+    ],
+)
+
+nabe_test(
+    name = "hash_table_test",
+    srcs = [
+        "hash_table.h",
+        "hash_table_test.cc",
+    ],
+    shapes = [
+        "1",
+        "4",
+        "2x2",
+    ],
+)
