@@ -4,6 +4,7 @@ cc_library(
     name = "api",
     visibility = ["//visibility:public"],
     deps = [
+        "//core/api/am2",
         "//core/api/cxx",
         "//core/api/gasnet1",
         "//core/api/gex",
@@ -16,6 +17,7 @@ filegroup(
     name = "headers",
     srcs = [
         "//core/abi:headers",
+        "//core/api/am2:headers",
         "//core/api/cxx:headers",
         "//core/api/gasnet1:headers",
         "//core/api/gex:headers",
