@@ -53,7 +53,9 @@ Census take_census(const Roster& roster) {
     if (record.phase == Phase::kGone) {
       census.add({.departed = rank});
     } else if (stuck(record)) {
-      census.add({.waiter = rank, .present = rank});
+      // One that waits in an exit handler will never do what the others wait for in main.
+      const Rank departed = record.phase == Phase::kLeaving ? rank : kNoRank;
+      census.add({.departed = departed, .waiter = rank, .present = rank});
     } else {
       census.add({.present = rank, .busy = rank});
     }

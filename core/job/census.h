@@ -11,7 +11,7 @@ namespace nabe {
 
 // A summary of some ranks. It travels between neighborhoods as it is.
 struct Census {
-  Rank departed = kNoRank;  // some rank that is gone
+  Rank departed = kNoRank;  // some rank that is gone, or stuck on its way out
   Rank waiter = kNoRank;    // some rank that is stuck
   Rank present = kNoRank;   // some rank that is not gone
   Rank busy = kNoRank;      // some rank that is neither

@@ -1,13 +1,15 @@
 #include "core/job/fail.h"
 
 #include <execinfo.h>
-#include <signal.h>
+#include <pthread.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdarg>
 #include <cstdio>
 #include <cstring>
 #include <iostream>
+#include <thread>
 
 #include "core/config/machine.h"
 #include "core/config/settings.h"
@@ -20,6 +22,8 @@ extern "C" {
 
 namespace nabe {
 namespace {
+
+using namespace std::chrono_literals;
 
 constexpr std::array kCrashes = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
 
@@ -46,8 +50,39 @@ std::string prefixed(const char* call, const std::string& text) {
          (call ? std::string(call) + ": " : "") + text;
 }
 
+// Threads often fail together. The first reports and ends the process, and the others give it time.
+bool first_to_fail() {
+  static std::atomic_flag failing;
+  if (reporter.freeze || !failing.test_and_set()) return true;
+  std::this_thread::sleep_for(2s);
+  return false;
+}
+
+int failed_status() {
+  if (!in_job()) return 1;
+  reporter.roster->decide({1, true}, reporter.rank);
+  return reporter.roster->verdict().value_or(Verdict{1}).status;
+}
+
+// A unit stays locked throughout a READ or WRITE, which may never end, or may be the caller's own.
+void flush_fortran() {
+  const auto flush = [](void* /*unused*/) -> void* {
+    int32_t standard_output = 6;
+    _gfortran_flush_i4(&standard_output);
+    _gfortran_flush_i4(nullptr);
+    return nullptr;
+  };
+  pthread_t thread = {};
+  if (pthread_create(&thread, nullptr, flush, nullptr) != 0) return;
+  const std::chrono::nanoseconds limit = (Clock::now() + 300ms).time_since_epoch();
+  const timespec deadline = {limit / 1s, (limit % 1s).count()};
+  if (pthread_clockjoin_np(thread, nullptr, CLOCK_MONOTONIC, &deadline) != 0) {
+    pthread_detach(thread);
+  }
+}
+
 void on_crash(int signal) {
-  if (in_job()) {
+  if (in_job() && first_to_fail()) {
     if (reporter.freeze) freeze_for_debugger();
     if (reporter.roster->decide({128 + signal, true}, reporter.rank)) {
       for (size_t i = 0; i < kCrashes.size(); ++i) {
@@ -57,7 +92,8 @@ void on_crash(int signal) {
     }
     if (reporter.last_words) reporter.last_words(128 + signal);
   }
-  raise(signal);  // the handler was reset on entry
+  std::signal(signal, SIG_DFL);
+  raise(signal);
 }
 
 }  // namespace
@@ -69,16 +105,13 @@ void fail(const char* call, const char* format, ...) {
   vsnprintf(text.data(), text.size(), format, arguments);
   va_end(arguments);
 
+  if (!first_to_fail()) _exit(failed_status());
   if (reporter.freeze || !in_job() || reporter.roster->decide({1, true}, reporter.rank)) {
     print_line(prefixed(call, text.data()));
     if (reporter.backtrace.value_or(false)) print_backtrace(STDERR_FILENO);
   }
   if (reporter.freeze) freeze_for_debugger();
-  int status = 1;
-  if (in_job()) {
-    reporter.roster->decide({1, true}, reporter.rank);
-    status = reporter.roster->verdict().value_or(Verdict{1}).status;
-  }
+  const int status = failed_status();
   flush_output();
   if (in_job() && reporter.last_words) reporter.last_words(status);
   _exit(status);
@@ -108,15 +141,15 @@ void freeze_for_debugger() {
 }
 
 void flush_output() {
-  static std::atomic_flag busy;
-  while (busy.test_and_set()) sched_yield();
-  fflush(stdout);
+  flockfile(stdout);
   std::cout.flush();
+  std::clog.flush();
+  fflush(stdout);
   // fflush(NULL) would wait for a thread that is blocked reading a stream. This flushes every
   // stream without waiting, and in glibc leaves them open.
   fcloseall();
-  if (_gfortran_flush_i4) _gfortran_flush_i4(nullptr);
-  busy.clear();
+  funlockfile(stdout);
+  if (_gfortran_flush_i4) flush_fortran();
 }
 
 void report_failures_to(const Roster& roster, Rank rank, void (*last_words)(int)) {
@@ -146,7 +179,7 @@ void report_crashes(const Settings& settings) {
     struct sigaction action = {};
     if (sigaction(kCrashes[i], nullptr, &action) != 0 || action.sa_handler != SIG_DFL) continue;
     action.sa_handler = on_crash;
-    action.sa_flags = static_cast<int>(SA_RESETHAND | SA_ONSTACK);
+    action.sa_flags = SA_ONSTACK;
     sigaction(kCrashes[i], &action, nullptr);
   }
 }

@@ -2,12 +2,12 @@
 
 #include <unistd.h>
 
-#include <filesystem>
 #include <sstream>
 #include <thread>
 
-#include "core/config/machine.h"
 #include "core/job/fail.h"
+#include "core/job/low_descriptors.h"
+#include "core/job/self_launch.h"
 #include "core/job/steward.h"
 #include "core/job/supervisor.h"
 #include "core/job/threads.h"
@@ -18,6 +18,8 @@ namespace {
 
 // How launchers say how many tasks they started. Slurm sets the step's count only under srun.
 constexpr std::array kTaskCounts = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"};
+// Tells the programs that a rank runs that the place which they inherit in the job is taken.
+constexpr const char* kJoinedAs = "NABE_JOINED_AS";
 
 std::string variable(const char* name) {
   const char* text = std::getenv(name);
@@ -56,20 +58,6 @@ Placement alone() {
   return {one_host(0, 1, 1), Roster(facts), pshm::Region::create()};
 }
 
-// Turns this process into the supervisor. Returns only in the ranks.
-Invitation launch(const Settings& settings) {
-  LaunchPlan plan;
-  plan.settings = settings;
-  if (count_threads() > 1) {
-    // A fork would leave the program's other threads behind, so each rank starts afresh.
-    plan.program = std::filesystem::read_symlink("/proc/self/exe");
-    plan.arguments = split(read_file("/proc/self/cmdline"), '\0');
-  }
-  Supervisor supervisor(std::move(plan));
-  if (std::optional<Invitation> invitation = supervisor.start()) return std::move(*invitation);
-  _exit(supervisor.run());
-}
-
 // The PMIx plugin, if another launcher started this process as one of several.
 const nabe_launcher_plugin* join_launcher(const Settings& settings, Rank& rank, Rank& size) {
   std::string several;
@@ -81,10 +69,13 @@ const nabe_launcher_plugin* join_launcher(const Settings& settings, Rank& rank, 
     if (!single) several = std::string(name) + "=" + variable(name);
   }
   const bool has_pmix = !variable("PMIX_RANK").empty();
-  if (single || (several.empty() && !has_pmix)) return nullptr;
+  const std::string identity = variable("PMIX_NAMESPACE") + "/" + variable("PMIX_RANK");
+  if (single || (several.empty() && !has_pmix) || variable(kJoinedAs) == identity) return nullptr;
 
   nabe_plugin_error error = {"the launcher offers no PMIx; use mpirun, prterun or srun --mpi=pmix"};
   if (has_pmix) {
+    setenv(kJoinedAs, identity.c_str(), 1);
+    const auto low_descriptors = occupy_low_descriptors();
     const std::vector<std::string> folders = plugin_folders(settings);
     const nabe_launcher_plugin* plugin = net::load_launcher("pmix", folders).table;
     if (with_signals_blocked([&] { return plugin->join(&rank, &size, &error); }) ==
@@ -131,7 +122,7 @@ Job& Job::join(uint32_t ranks) {
     }
     if (ranks != 0) settings.ranks = ranks;
     if (settings.ranks == 1) return *new Job(0, alone(), nullptr);
-    invitation = launch(settings);
+    invitation = launch_self(settings);
   }
   return *new Job(invitation->rank, accept(*invitation), nullptr);
 }

@@ -165,7 +165,7 @@ void Lifeline::admit_children() {
     const auto child = std::ranges::find(children_, notice ? notice->from : kNoRank, &Line::rank);
     if (notice && child != children_.end() && missing(*child)) {
       std::swap(child->socket, stranger.socket);
-      child->census = notice->census;
+      heed(*child, *notice);
     }
     stranger.socket = {};
   }
@@ -194,19 +194,23 @@ std::optional<Notice> Lifeline::receive(Line& line, int& error) const {
                       roster_.facts().job_size);
 }
 
+void Lifeline::heed(Line& line, const Notice& notice) {
+  line.census = notice.census;
+  finished_ |= notice.finished != 0;
+  anyone_left_ |= notice.anyone_left != 0;
+  if (notice.decided) {
+    roster_.decide({static_cast<int>(notice.status), notice.urgent != 0}, notice.from);
+  }
+}
+
 void Lifeline::listen_to(Line& line) {
   if (!line.socket) return;
   int error = 0;
-  while (const std::optional<Notice> notice = receive(line, error)) {
-    line.census = notice->census;
-    finished_ |= notice->finished != 0;
-    anyone_left_ |= notice->anyone_left != 0;
-    if (notice->decided) {
-      roster_.decide({static_cast<int>(notice->status), notice->urgent != 0}, notice->from);
-    }
-  }
+  while (const std::optional<Notice> notice = receive(line, error)) heed(line, *notice);
   if (error == ECONNRESET) {
     lose(line, "its process has ended");
+  } else if (error == EBADF || error == ENOTSOCK) {
+    lose(line, "the program closed the network's descriptors");
   } else if (error != EAGAIN) {
     lose(line, format_text("%s (NABE_NETWORK_TIMEOUT is %g s)", strerror(error),
                            std::chrono::duration<double>(timeout_).count()));

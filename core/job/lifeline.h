@@ -64,6 +64,7 @@ class Lifeline {
 
   void admit_children();
   std::optional<Notice> receive(Line& line, int& error) const;
+  void heed(Line& line, const Notice& notice);
   void listen_to(Line& line);
   void lose(Line& line, const std::string& why);
   void tell(Line& line, Census subtree);

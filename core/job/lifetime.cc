@@ -9,6 +9,7 @@
 #include "core/config/machine.h"
 #include "core/job/fail.h"
 #include "core/job/job.h"
+#include "core/job/process.h"
 #include "core/job/steward.h"
 #include "core/job/supervisor.h"
 #include "core/job/threads.h"
@@ -19,9 +20,11 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto kQuitHandlerTime = 400ms;
+constexpr auto kFarewellTime = 20s;
 
 const LifetimeHooks* hooks = nullptr;
 std::atomic<bool> founder_ended = false;  // the thread that joined the job called pthread_exit
+int own_status = 0;
 
 // A rank's forked children are not the rank.
 bool is_rank() { return hooks && job().record().pid == getpid(); }
@@ -37,10 +40,19 @@ bool begin_leaving() {
   return true;
 }
 
+// exit() destroys the calling thread's objects first, so this hears of it before the program's
+// exit handlers run, whenever they were registered.
+struct MainThreadExit {
+  ~MainThreadExit() {
+    if (is_rank()) begin_leaving();
+  }
+};
+
 void on_program_exit(int status, void* /*unused*/) {
   if (!is_rank()) return;
   begin_leaving();
-  if (status % 256 != 0) job().roster().decide({status, false}, job().rank());
+  own_status = status & 0xff;
+  if (own_status != 0) job().roster().decide({status, false}, job().rank());
 }
 
 // Peers may still read this rank's segment over the network, and a foreign launcher would take an
@@ -48,8 +60,31 @@ void on_program_exit(int status, void* /*unused*/) {
 bool must_linger() { return job().networked() || job().launcher(); }
 
 void leave_launcher() {
-  static std::atomic_flag left;
-  if (job().launcher() && !left.test_and_set()) job().launcher()->leave();
+  static std::atomic_flag leaving;
+  static std::atomic<bool> left = false;
+  if (!job().launcher() || leaving.test_and_set()) return;
+  start_thread("farewell", [] {
+    std::this_thread::sleep_for(kFarewellTime);
+    if (left) return;
+    fail(nullptr, "the launcher does not answer; did the program close PMIx's descriptors?");
+  });
+  job().launcher()->leave();
+  left = true;
+}
+
+void linger() {
+  const Roster& roster = job().roster();
+  const Clock::time_point start = Clock::now();
+  while (!roster.await_finish(1s)) {
+  }
+  // The ranks that were cut short end with this one's status, and the launcher may blame any.
+  const Verdict verdict = roster.verdict().value_or(Verdict{});
+  if (job().launcher() && verdict.status != 0 && !verdict.urgent &&
+      roster.decided_by() == job().rank() &&
+      Clock::now() - start > job().settings().exit_grace / 2) {
+    print_line(format_text("rank %u exited with status %d, which ended the job", job().rank(),
+                           verdict.status));
+  }
 }
 
 // Runs after the program's exit handlers and static destructors, which may still communicate.
@@ -57,10 +92,12 @@ void leave_launcher() {
   if (!is_rank()) return;
   if (must_linger()) flush_output();
   job().roster().depart(job().record());
-  while (must_linger() && !job().roster().await_finish(1s)) {
-  }
+  if (must_linger()) linger();
   hooks->finished();
   leave_launcher();
+  // A foreign launcher passes on the first failure that it sees, and all ranks end together.
+  const int status = job().roster().verdict().value_or(Verdict{}).status;
+  if (job().launcher() && own_status != 0 && own_status != status) _exit(status);
 }
 
 class Watcher {
@@ -68,16 +105,18 @@ class Watcher {
   [[noreturn]] void run() {
     job().record().presence.claim();
     if (job().steward()) roster_.overseer().claim();
+    if (!roster_.facts().supervised) coroner_.emplace();
     for (Clock::time_point next_tick = Clock::now() + kWatcherTick;;) {
       if (job().steward()) {
-        job().steward()->attend();
+        job().steward()->attend(*coroner_);
       } else {
-        roster_.await_verdict(decided_ ? 20ms : kWatcherTick);
+        roster_.await_verdict(roster_.verdict() ? 20ms : kWatcherTick);
         check_overseer();
       }
       if (Clock::now() >= next_tick) {
         next_tick = Clock::now() + kWatcherTick - 10ms;
         job().record().publish(hooks->observe());
+        if (launcher_ != 0 && has_ended(launcher_)) report_lost_launcher(launcher_);
         // A process ends with its last thread, and the library's must not count.
         if (founder_ended && count_threads(false) == 0) {
           founder_ended = false;
@@ -91,12 +130,16 @@ class Watcher {
  private:
   void check_overseer() const {
     if (!roster_.overseer().lost() || roster_.await_finish(0s)) return;
+    if (coroner_) {
+      coroner_->report_loss(roster_, roster_.records()[0]);
+    } else {
+      report_lost_launcher(roster_.facts().overseer);
+    }
+  }
+
+  void report_lost_launcher(pid_t pid) const {
     if (!roster_.decide({1, true}, kNoRank)) return;
-    const std::string who = roster_.facts().supervised
-                                ? "the launcher"
-                                : format_text("rank %u", roster_.records()[0].rank.load());
-    print_line(format_text("%s (pid %d on %s) was killed, or left through _exit", who.c_str(),
-                           roster_.facts().overseer, host_name().c_str()));
+    print_line(format_text("the launcher (pid %d on %s) was killed", pid, host_name().c_str()));
   }
 
   void obey(const Verdict& verdict) {
@@ -112,7 +155,7 @@ class Watcher {
     const Clock::duration late = now - *decided_ - grace;
     Record& record = job().record();
     if (late < 0s) return;
-    if (job().launcher() && late > kLeavingGraces * grace + kKillDelay) {
+    if (!roster_.facts().supervised && late > kLeavingGraces * grace + kKillDelay) {
       fail(nullptr, "a rank did not finish exiting; see NABE_EXIT_GRACE");
     }
     if (record.phase == Phase::kGone) {
@@ -146,6 +189,8 @@ class Watcher {
   }
 
   const Roster& roster_ = job().roster();
+  pid_t launcher_ = job().launcher() ? find_launcher() : 0;
+  std::optional<Coroner> coroner_;  // where no supervisor has one
   std::optional<Clock::time_point> decided_;
   std::optional<Clock::time_point> urgent_;
   bool quit_sent_ = false;
@@ -156,6 +201,9 @@ class Watcher {
 void watch_lifetime(LifetimeHooks given) {
   hooks = new LifetimeHooks(std::move(given));
   on_exit(on_program_exit, nullptr);
+  if (gettid() == getpid()) {
+    thread_local const MainThreadExit notice;
+  }
   pthread_key_t key = 0;
   pthread_key_create(&key, [](void*) { founder_ended = true; });
   pthread_setspecific(key, &founder_ended);

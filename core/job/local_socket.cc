@@ -50,6 +50,14 @@ bool same_user(const Descriptor& socket) {
          peer.uid == geteuid();
 }
 
+// The kernel's number for a socket, never used again; zero for any other file.
+uint64_t cookie_of(const Descriptor& socket) {
+  uint64_t cookie = 0;
+  socklen_t size = sizeof cookie;
+  getsockopt(socket.get(), SOL_SOCKET, SO_COOKIE, &cookie, &size);
+  return cookie;
+}
+
 std::string status_prefix() { return format_text("nabe-status/%u/", geteuid()); }
 
 }  // namespace
@@ -102,9 +110,13 @@ Descriptor receive_descriptor(const Descriptor& socket, int timeout_ms) {
 }
 
 StatusDesk::StatusDesk()
-    : listener_(listen_locally(status_prefix() + format_text("%" PRIx64, random_secret()[0]))) {}
+    : listener_(listen_locally(status_prefix() + format_text("%" PRIx64, random_secret()[0]))),
+      cookie_(cookie_of(listener_)) {}
+
+int StatusDesk::fd() const { return cookie_of(listener_) == cookie_ ? listener_.get() : -1; }
 
 void StatusDesk::serve(const Descriptor& roster) const {
+  if (fd() < 0) return;
   while (const Descriptor visitor = accept_locally(listener_)) send_descriptor(visitor, roster);
 }
 

@@ -24,7 +24,8 @@ pshm::Descriptor receive_descriptor(const pshm::Descriptor& socket, int timeout_
 class StatusDesk {
  public:
   StatusDesk();
-  int fd() const { return listener_.get(); }
+  // Negative once the program has closed it, or has put another file in its place.
+  int fd() const;
   void serve(const pshm::Descriptor& roster) const;
 
   // The roster of each of this user's jobs that answers.
@@ -32,6 +33,7 @@ class StatusDesk {
 
  private:
   pshm::Descriptor listener_;
+  uint64_t cookie_;
 };
 
 }  // namespace nabe

@@ -1,32 +1,19 @@
 #include "core/job/steward.h"
 
-#include <thread>
-
-#include "core/config/machine.h"
-#include "core/config/quantity.h"
-#include "core/job/fail.h"
-
 namespace nabe {
 
-void Steward::attend() {
+void Steward::attend(const Coroner& coroner) {
   Lifeline* lifeline = lifeline_;
   std::vector<pollfd> set = {{desk_.fd(), POLLIN, 0}};
   if (lifeline) lifeline->add_descriptors(set);
   const std::chrono::milliseconds pause(roster_.records()[0].phase == Phase::kGone ? 2 : 40);
   poll(set.data(), set.size(), static_cast<int>(pause.count()));
-  if (set[0].revents & POLLNVAL) {  // the program closed it
-    std::this_thread::sleep_for(pause);
-  } else if (set[0].revents != 0) {
-    desk_.serve(roster_.file());
-  }
+  if (set[0].revents != 0) desk_.serve(roster_.file());
 
   for (Record& record : roster_.records()) {
     if (!record.presence.lost() || record.phase == Phase::kGone) continue;
+    coroner.report_loss(roster_, record);
     roster_.depart(record);
-    if (roster_.decide({1, true}, record.rank)) {
-      print_line(format_text("rank %u (pid %d on %s) was killed, or left through _exit",
-                             record.rank.load(), record.pid.load(), host_name().c_str()));
-    }
   }
 
   const Census local = take_census(roster_);

@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "core/job/census.h"
+#include "core/job/coroner.h"
 #include "core/job/lifeline.h"
 #include "core/job/local_socket.h"
 
@@ -18,7 +19,7 @@ class Steward {
   // From any thread. The lifeline must outlive the process.
   void keep(Lifeline& lifeline) { lifeline_ = &lifeline; }
   // Waits briefly for news, and acts on it.
-  void attend();
+  void attend(const Coroner& coroner);
 
  private:
   const Roster& roster_;

@@ -11,13 +11,11 @@
 #include <algorithm>
 #include <cstring>
 #include <iostream>
-#include <iterator>
-#include <sstream>
 
-#include "core/config/machine.h"
 #include "core/job/census.h"
 #include "core/job/fail.h"
 #include "core/job/local_socket.h"
+#include "core/job/process.h"
 
 namespace nabe {
 namespace {
@@ -42,12 +40,27 @@ Roster::Facts facts_for(const LaunchPlan& plan) {
   return facts;
 }
 
-std::set<pid_t> children() {
-  std::istringstream numbers(read_file("/proc/thread-self/children"));
-  return {std::istream_iterator<pid_t>(numbers), {}};
+// A signal to the whole process group may end a rank before the supervisor has read its own.
+bool ending_signal_pending() {
+  sigset_t pending;
+  sigpending(&pending);
+  return std::ranges::any_of(kEndingSignals, [&](int s) { return sigismember(&pending, s) == 1; });
 }
 
 }  // namespace
+
+Timers take_timers() {
+  Timers timers = {};
+  const itimerval off = {};
+  for (size_t which = 0; which < timers.size(); ++which) setitimer(which, &off, &timers[which]);
+  return timers;
+}
+
+void execute(const std::string& program, std::vector<std::string> arguments) {
+  std::vector<char*> pointers(arguments.size() + 1);
+  std::ranges::transform(arguments, pointers.begin(), [](std::string& a) { return a.data(); });
+  execvp(program.c_str(), pointers.data());
+}
 
 Supervisor::Supervisor(LaunchPlan plan) : plan_(std::move(plan)), roster_(facts_for(plan_)) {}
 
@@ -69,7 +82,8 @@ std::optional<Invitation> Supervisor::start() {
   sigaction(SIGCHLD, &by_default, &program_sigchld_);
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   earlier_children_ = children();
-  earlier_oom_kills_ = out_of_memory_kills();
+  program_timers_ = take_timers();
+  roster_.overseer().claim();
 
   for (Rank rank = 0; rank < roster_.facts().members; ++rank) roster_.records()[rank].rank = rank;
   Descriptor region;
@@ -99,17 +113,16 @@ Invitation Supervisor::become_rank(Rank rank, Descriptor region) {
   if (plan_.in_child) plan_.in_child(rank);
   sigaction(SIGCHLD, &program_sigchld_, nullptr);
   pthread_sigmask(SIG_SETMASK, &program_mask_, nullptr);
+  for (size_t which = 0; which < program_timers_.size(); ++which) {
+    setitimer(which, &program_timers_[which], nullptr);
+  }
 
   Invitation invitation = {rank, Descriptor::keep(dup(roster_.file().get()), "dup"),
                            std::move(region)};
   if (plan_.program.empty()) return invitation;
 
   invitation.export_for_exec();
-  std::vector<char*> arguments;
-  arguments.reserve(plan_.arguments.size() + 1);
-  for (std::string& argument : plan_.arguments) arguments.push_back(argument.data());
-  arguments.push_back(nullptr);
-  execvp(plan_.program.c_str(), arguments.data());
+  execute(plan_.program, plan_.arguments);
   const int error = errno;
   const int status = error == ENOENT ? 127 : 126;
   if (roster_.decide({status, true}, rank)) {
@@ -123,7 +136,6 @@ Invitation Supervisor::become_rank(Rank rank, Descriptor region) {
 
 int Supervisor::run() {
   signal(SIGPIPE, SIG_IGN);
-  roster_.overseer().claim();
   const Descriptor signals =
       Descriptor::keep(signalfd(-1, &watched_, SFD_CLOEXEC | SFD_NONBLOCK), "signalfd");
   const StatusDesk desk;
@@ -134,6 +146,7 @@ int Supervisor::run() {
     take_signals(signals);
     if (ready[1].revents != 0) desk.serve(roster_.file());
     if (Clock::now() >= next_census) {
+      notice_wrapped_ranks();
       hangs.check(roster_, take_census(roster_));
       next_census = Clock::now() + 200ms;
     }
@@ -184,16 +197,21 @@ void Supervisor::judge(Rank rank, int wait_status) {
     record.cut_short = true;
     return;
   }
-  if (!roster_.decide({128 + signal, true}, rank) || signal == SIGINT || signal == SIGPIPE) return;
+  if (!roster_.decide({128 + signal, true}, rank) || signal == SIGPIPE || ending_signal_pending()) {
+    return;
+  }
   std::string text = describe_death(rank, record.pid, signal);
   if (record.phase == Phase::kStarting) text += " before it joined the job";
   if (record.phase >= Phase::kLeaving) text += " on its way out";
-  if (signal == SIGKILL && out_of_memory_kills() > earlier_oom_kills_) {
-    const MemoryLimit limit = memory_limit();
-    text += ", most likely because it ran out of memory: the limit is " +
-            format_bytes(limit.bytes) + ", " + limit.source;
+  print_line(signal == SIGKILL ? text + coroner_.suspicion() : text);
+}
+
+// A wrapper may go on long after its rank. The status is still the wrapper's to give.
+void Supervisor::notice_wrapped_ranks() const {
+  for (const auto& [pid, rank] : ranks_) {
+    Record& record = roster_.records()[rank];
+    if (record.pid != pid && record.presence.lost()) roster_.depart(record);
   }
-  print_line(text);
 }
 
 void Supervisor::enforce_deadlines() {
@@ -228,7 +246,10 @@ void Supervisor::enforce_deadlines() {
 }
 
 void Supervisor::signal_ranks(int signal) const {
-  for (const auto& [pid, rank] : ranks_) kill(pid, signal);
+  for (const auto& [pid, rank] : ranks_) {
+    // SIGKILL would cut the core file short.
+    if (rank != roster_.decided_by() || !dumps_core(pid)) kill(pid, signal);
+  }
 }
 
 // What the ranks of a failed job started has passed to this process, their subreaper.

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <signal.h>
+#include <sys/time.h>
 
 #include <functional>
 #include <map>
@@ -12,6 +13,7 @@
 #include <vector>
 
 #include "core/config/settings.h"
+#include "core/job/coroner.h"
 #include "core/job/invitation.h"
 #include "core/job/roster.h"
 
@@ -33,6 +35,12 @@ struct LaunchPlan {
   std::function<void(const Roster&)> on_timeout;
 };
 
+// Stops this process's interval timers, which neither a fork nor an exec treats as a rank needs.
+using Timers = std::array<itimerval, 3>;
+Timers take_timers();
+// Returns only on failure, with errno set.
+void execute(const std::string& program, std::vector<std::string> arguments);
+
 class Supervisor {
  public:
   static constexpr int kTimedOut = 124;
@@ -48,6 +56,7 @@ class Supervisor {
   void take_signals(const pshm::Descriptor& signals);
   void reap();
   void judge(Rank rank, int wait_status);
+  void notice_wrapped_ranks() const;
   void enforce_deadlines();
   void signal_ranks(int signal) const;
   void end_descendants() const;
@@ -58,9 +67,10 @@ class Supervisor {
   sigset_t watched_ = {};
   sigset_t program_mask_ = {};
   struct sigaction program_sigchld_ = {};
+  Timers program_timers_ = {};
   std::set<pid_t> earlier_children_;
   std::map<pid_t, Rank> ranks_;
-  uint64_t earlier_oom_kills_ = 0;
+  Coroner coroner_;
   Clock::time_point started_ = Clock::now();
   std::optional<Clock::time_point> decided_;
   std::optional<Clock::time_point> urgent_;

@@ -1,15 +1,25 @@
 #include "core/job/threads.h"
 
 #include <pthread.h>
-#include <unistd.h>
 
 #include <filesystem>
 #include <thread>
 
-#include "core/config/machine.h"
 #include "core/job/fail.h"
+#include "core/job/process.h"
 
 namespace nabe {
+
+sigset_t library_signal_mask() {
+  sigset_t mask;
+  sigfillset(&mask);
+  // A fault is delivered even when blocked, but then without its report. Linux never sends
+  // SIGSTKFLT, which sets this mask apart from any that a program would choose.
+  for (const int open : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGSTKFLT}) {
+    sigdelset(&mask, open);
+  }
+  return mask;
+}
 
 void start_thread(const char* name, std::function<void()> body) {
   with_signals_blocked([&] {
@@ -21,13 +31,13 @@ void start_thread(const char* name, std::function<void()> body) {
 }
 
 unsigned count_threads(bool all) {
+  const std::string ours =
+      all ? "" : with_signals_blocked([] { return status_field("/proc/thread-self", "SigBlk"); });
   unsigned count = 0;
   std::error_code ignored;
   for (const auto& task : std::filesystem::directory_iterator("/proc/self/task", ignored)) {
-    const std::string stat = read_file(task.path() / "stat");
-    const bool ours = stat.find(" (nabe-") != std::string::npos &&
-                      task.path().filename() != std::to_string(getpid());
-    if (stat.find(") Z ") == std::string::npos && (all || !ours)) ++count;
+    if (status_field(task.path(), "State").starts_with('Z')) continue;
+    if (all || status_field(task.path(), "SigBlk") != ours) ++count;
   }
   return count;
 }

@@ -7,16 +7,16 @@
 
 namespace nabe {
 
+// The mask of the library's threads, by which they are also recognised.
+sigset_t library_signal_mask();
+
 // For calls that may start threads, which inherit the mask.
 template <class Body>
 auto with_signals_blocked(Body&& body) {
   struct Blocked {
     Blocked() {
-      sigset_t all;
-      sigfillset(&all);
-      // A fault is delivered even when blocked, but then without its report.
-      for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT}) sigdelset(&all, fault);
-      pthread_sigmask(SIG_BLOCK, &all, &before);
+      const sigset_t mask = library_signal_mask();
+      pthread_sigmask(SIG_SETMASK, &mask, &before);
     }
     ~Blocked() { pthread_sigmask(SIG_SETMASK, &before, nullptr); }
     sigset_t before;

@@ -1,0 +1,34 @@
+// The sets of launchers and shapes over which a fault test runs.
+#pragma once
+
+#include "tests/faults/expect.h"
+
+namespace faults {
+
+class ShapeTest : public testing::TestWithParam<Shape> {
+ protected:
+  static bool under_mpirun() { return GetParam().launcher == Launcher::kMpirun; }
+  static bool across() { return GetParam().neighborhood_size != 0; }
+  static Outcome play(Words arguments, std::map<std::string, std::string> environment = {}) {
+    return run({GetParam(), std::move(arguments), std::move(environment)});
+  }
+};
+
+inline constexpr Shape kVariable = {Launcher::kVariable};
+inline constexpr Shape kNabeRun = {Launcher::kNabeRun};
+inline constexpr Shape kMpirun = {Launcher::kMpirun};
+inline constexpr Shape kVariableAcross = {Launcher::kVariable, 2};
+inline constexpr Shape kNabeRunAcross = {Launcher::kNabeRun, 2};
+inline constexpr Shape kMpirunAcross = {Launcher::kMpirun, 2};
+inline constexpr Shape kAlone = {Launcher::kVariable, 0, 1};
+
+// Declares a suite whose every TEST_P runs in each of the shapes.
+#define SHAPE_SUITE(Suite, ...)      \
+  class Suite : public ShapeTest {}; \
+  INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values(__VA_ARGS__), testing::PrintToStringParamName())
+
+#define EVERY_SHAPE kVariable, kNabeRun, kMpirun, kVariableAcross, kNabeRunAcross, kMpirunAcross
+// Each launcher once, for variations on what has run in every shape.
+#define EACH_LAUNCHER kVariable, kNabeRunAcross, kMpirun
+
+}  // namespace faults
