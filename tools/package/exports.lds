@@ -1,8 +1,6 @@
-/* Of what the public headers make visible, keep Nabe's own: the standard library's and oneTBB's
-   templates are visible too. */
+/* The public API is all in C; the C++ API is headers over it. Hidden visibility alone would leave
+   the standard library's and oneTBB's templates exported. */
 {
-  global:
-    gex_*; gasnet*; nabe_*; AM_*; AMX_*; AMUDP_*;
-    extern "C++" { nabe::*; typeinfo*for?nabe::*; vtable?for?nabe::*; };
+  global: gex_*; gasnet*; nabe_*; AM_*; AMX_*; AMUDP_*;
   local: *;
 };
