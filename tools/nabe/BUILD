@@ -37,6 +37,7 @@ nabe_library(
     ],
     hdrs = [
         "handover.h",
+        "job_shape.h",
         "job_status.h",
         "labels.h",
     ],

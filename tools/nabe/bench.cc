@@ -14,6 +14,7 @@
 #include "tools/nabe/bench_plan.h"
 #include "tools/nabe/bench_report.h"
 #include "tools/nabe/client.h"
+#include "tools/nabe/job_shape.h"
 #include "tools/nabe/json.h"
 #include "tools/nabe/text.h"
 #include "tools/nabe/topology.h"
@@ -43,13 +44,12 @@ std::string format_plan(const std::vector<Series>& plan) {
 
 // Where no launcher has started this process, the library starts the job that these describe.
 void ask_for_job(const BenchOptions& options) {
+  require_room_on_one_host(options.ranks.value_or(0));
   const char* ranks = std::getenv("GASNET_PSHM_NODES");
   if (options.ranks || !ranks || trim(ranks).empty()) {
     setenv("GASNET_PSHM_NODES", std::to_string(options.ranks.value_or(2)).c_str(), 1);
   }
-  if (options.neighborhood_size) {
-    setenv("GASNET_SUPERNODE_MAXSIZE", std::to_string(*options.neighborhood_size).c_str(), 1);
-  }
+  limit_neighborhoods(options.neighborhood_size);
 }
 
 // The chosen rank, or else rank 0's first neighbour and the first rank that is none.

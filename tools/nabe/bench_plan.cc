@@ -15,7 +15,6 @@ namespace {
 using bench::Kernel;
 using SizeSet = std::set<size_t>;
 
-constexpr size_t kLargestTable = size_t{1} << 30;
 constexpr size_t kMostSteps = 10000;
 
 // Both ends, each power of two, and an odd size halfway to the next.
@@ -36,7 +35,7 @@ void add_sizes(SizeSet& sizes, const std::string& item) {
   const auto read = [&](std::string_view text) {
     const std::optional<uint64_t> bytes = parse_bytes(text, 1);
     if (!bytes) refuse("it takes sizes and ranges, such as 8,4K or 1-64M or 0-256/8");
-    if (bytes > kLargestTable) refuse("the most is 64 MiB, or 1 GiB for a table");
+    if (bytes > bench::kLargestTable) refuse("the most is 64 MiB, or 1 GiB for a table");
     return bytes.value_or(0);
   };
   const size_t dash = item.find('-');
@@ -54,7 +53,8 @@ SizeSet usual_sizes(const Kernel& kernel, bool sweep) {
   const auto [least, most, unit] = kernel.sizes;
   SizeSet sizes;
   if (most / unit <= 16) {
-    for (size_t size = least; size <= most; size += sweep ? unit : 8 * unit) sizes.insert(size);
+    sizes = {least, 8, most};
+    for (size_t size = least; sweep && size < most; size += unit) sizes.insert(size);
   } else if (sweep && !kernel.has(bench::kTable)) {
     add_ladder(sizes, least, most);
   } else {

@@ -14,6 +14,7 @@
 #include "core/job/fail.h"
 #include "core/job/supervisor.h"
 #include "tools/nabe/install.h"
+#include "tools/nabe/job_shape.h"
 #include "tools/nabe/job_status.h"
 #include "tools/nabe/text.h"
 
@@ -80,9 +81,7 @@ Spread spread_ranks(const RunOptions& options) {
   for (Host& host : hosts) {
     if (host.ranks != 0) continue;
     host.ranks = (left + open - 1) / open;
-    if (host.ranks > kMaxRanksPerHost) {
-      throw UsageError(fmt::format("-n is {}; one host takes {} ranks", ranks, kMaxRanksPerHost));
-    }
+    require_room_on_one_host(host.ranks);
     left -= host.ranks;
     --open;
   }

@@ -7,6 +7,7 @@
 #include "tools/nabe/commands.h"
 #include "tools/nabe/handover.h"
 #include "tools/nabe/install.h"
+#include "tools/nabe/job_shape.h"
 #include "tools/nabe/job_status.h"
 #include "tools/nabe/labels.h"
 #include "tools/nabe/text.h"
@@ -43,10 +44,7 @@ class Pinning {
 };
 
 LaunchPlan plan_for(const RunOptions& options) {
-  if (options.ranks > kMaxRanksPerHost) {
-    throw UsageError(fmt::format("-n is {}; one host takes {} ranks", options.ranks.value_or(0),
-                                 kMaxRanksPerHost));
-  }
+  require_room_on_one_host(options.ranks.value_or(0));
   if (options.program[0].empty()) throw UsageError("the program's name is empty");
   LaunchPlan plan;
   plan.settings = read_settings();
@@ -66,10 +64,7 @@ LaunchPlan plan_for(const RunOptions& options) {
 }  // namespace
 
 int run(const RunOptions& options) {
-  // The ranks read this setting too, and must agree with their launcher.
-  if (options.neighborhood_size) {
-    setenv("GASNET_SUPERNODE_MAXSIZE", std::to_string(*options.neighborhood_size).c_str(), 1);
-  }
+  limit_neighborhoods(options.neighborhood_size);
   if (options.hosts || options.host_count) return hand_over(options);
 
   LaunchPlan plan = plan_for(options);

@@ -12,6 +12,7 @@
 namespace nabe::bench {
 
 inline constexpr size_t kLargestSize = size_t{64} << 20;
+inline constexpr size_t kLargestTable = size_t{1} << 30;
 
 class Workspace;
 

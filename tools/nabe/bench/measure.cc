@@ -11,10 +11,12 @@ namespace {
 
 constexpr size_t kBatches = 5;
 
+// An empty batch measures what a batch costs besides its operations.
 double time_batch(const Workspace& workspace, Trial& trial, uint64_t count) {
   workspace.barrier();
   const auto start = std::chrono::steady_clock::now();
   trial.run(count);
+  if (count == 0) workspace.barrier();
   const std::chrono::nanoseconds time = std::chrono::steady_clock::now() - start;
   return static_cast<double>(workspace.largest(std::max<int64_t>(time.count(), 1)));
 }
@@ -39,11 +41,13 @@ std::optional<Timing> measure(Workspace& workspace, const Kernel& kernel, size_t
   const std::unique_ptr<Trial> trial = kernel.make(workspace, bytes);
   if (!trial) return std::nullopt;
   const auto budget = static_cast<double>(time.count());
-  const double goal = budget / (kBatches + 1);
+  time_batch(workspace, *trial, 1);  // pays for page faults and connections
+  // Where waking the ranks is slow, fewer and longer batches keep that out of the result.
+  const double goal =
+      std::clamp(20 * time_batch(workspace, *trial, 0), budget / (kBatches + 1), budget);
 
-  // The first operation pays for page faults and connections. A long batch counts only if the one
-  // before foretold it, or the next confirms it: the rank may merely have lost its CPU.
-  time_batch(workspace, *trial, 1);
+  // A long batch counts only if the one before foretold it, or the next confirms it: a rank may
+  // merely have lost its CPU.
   double count = 1;
   double last = time_batch(workspace, *trial, 1);
   for (bool confirmed = false;;) {

@@ -16,8 +16,8 @@ struct Timing {
   bool correct;
 };
 
-// Collective, with the same result on every rank. It takes about `time`, or two operations if that
-// is longer. Gives nothing if the kernel cannot run here.
+// Collective, with the same result on every rank. It takes about `time`, or a few operations if
+// that is longer. Gives nothing if the kernel cannot run here.
 std::optional<Timing> measure(Workspace& workspace, const Kernel& kernel, size_t bytes,
                               std::chrono::nanoseconds time);
 

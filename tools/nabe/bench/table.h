@@ -9,7 +9,7 @@
 
 namespace nabe::bench {
 
-inline constexpr Sizes kTableSizes = {4096, size_t{1} << 30, sizeof(uint64_t)};
+inline constexpr Sizes kTableSizes = {4096, kLargestTable, sizeof(uint64_t)};
 
 class TableTrial : public Trial {
  protected:
