@@ -82,8 +82,9 @@ TEST(Label, KeepsTheStreamsApartAlsoWhenARankIsKilled) {
 }
 
 TEST(Label, NeedsNoHighDescriptorLimitAndLeavesItAsItWas) {
-  EXPECT_EQ(output_of("ulimit -Sn 64; nabe run -n 30 --label sh -c 'ulimit -n' | sort | sed -n '1p;$p'"),
-            "[ 0] 64\n[29] 64\n");
+  EXPECT_EQ(
+      output_of("ulimit -Sn 64; nabe run -n 30 --label sh -c 'ulimit -n' | sort | sed -n '1p;$p'"),
+      "[ 0] 64\n[29] 64\n");
 }
 
 TEST(Label, EndsTheJobWhenItsReaderLeaves) {
@@ -111,16 +112,18 @@ TEST(Bind, GivesEachRankItsOwnCoreWithinTheLaunchersCpus) {
         jq --arg last $last 'all(.ranks[]; .cpus == $last)'
     done)sh");
   EXPECT_EQ(crowded.out, "true\ntrue\n");
-  EXPECT_EQ(crowded.err, "nabe: binding asks for 2 cores but may use 1, so ranks will share them\n");
+  EXPECT_EQ(crowded.err,
+            "nabe: binding asks for 2 cores but may use 1, so ranks will share them\n");
 }
 
 TEST(Timeout, SaysWhoWaitedForWhom) {
   const Outcome outcome = shell("nabe run -n 4 --timeout 3s scenes late");
   EXPECT_EQ(outcome.status, 124);
-  EXPECT_THAT(outcome.err,
-              AllOf(HasSubstr("nabe: the job has not finished after 3.0 s"),
-                    ContainsRegex("ranks 0, 2 and 3 have waited [0-9.]+ s in a barrier for rank 1\n"),
-                    HasSubstr("rank 1 is running")));
+  EXPECT_THAT(
+      outcome.err,
+      AllOf(HasSubstr("nabe: the job has not finished after 3.0 s"),
+            ContainsRegex("ranks 0, 2 and 3 have waited [0-9.]+ s in a barrier for rank 1\n"),
+            HasSubstr("rank 1 is running")));
   EXPECT_EQ(output_of("nabe run --timeout 1min echo in time"), "in time\n");
 }
 
@@ -159,10 +162,10 @@ TEST(Hosts, MakesOneJobThroughMpirun) {
   EXPECT_EQ(output_of(kLoopbackMpi + "nabe run --hosts localhost:3 --neighborhood-size 2 nabe info "
                                      "--json | jq -c '[.launcher, .neighborhoods[].ranks]'"),
             "[\"pmix\",[0,1],[2]]\n");
-  EXPECT_THAT(
-      output_of(kLoopbackMpi + beside("nabe run --hosts localhost:4 --neighborhood-size 2 scenes late") +
-                "await says 'ranks 0, 2 and 3 .* for rank 1'; cat report"),
-      HasSubstr("scenes, 4 ranks\n"));
+  EXPECT_THAT(output_of(kLoopbackMpi +
+                        beside("nabe run --hosts localhost:4 --neighborhood-size 2 scenes late") +
+                        "await says 'ranks 0, 2 and 3 .* for rank 1'; cat report"),
+              HasSubstr("scenes, 4 ranks\n"));
   expect_failure(kLoopbackMpi + "nabe run --hosts localhost --timeout 1s sleep 60", 124,
                  "the job has not finished after 1.0 s");
 }

@@ -11,7 +11,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* kPrelude = "set -e -o pipefail; await() { until \"$@\"; do sleep 0.05; done; }\n";
+constexpr const char* kPrelude =
+    "set -e -o pipefail; await() { until \"$@\"; do sleep 0.05; done; }\n";
 
 fs::path install() {
   fs::path scratch = testing::TempDir();

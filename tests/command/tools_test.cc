@@ -26,7 +26,9 @@ TEST(Nabe, NamesItsCommandsWhenGivenNone) {
   expect_failure("nabe rnu", 2, "there is no command rnu");
 }
 
-TEST(Nabe, FailsIfItsOutputIsLost) { expect_failure("nabe settings >/dev/full", 1, "cannot write"); }
+TEST(Nabe, FailsIfItsOutputIsLost) {
+  expect_failure("nabe settings >/dev/full", 1, "cannot write");
+}
 
 TEST(Text, ListsRanksAsPeopleWould) {
   EXPECT_EQ(format_ranks(std::vector<uint32_t>{4}), "rank 4");
@@ -54,9 +56,11 @@ TEST(Info, DrawsTheJobAndSaysWhyRanksAreApart) {
                     ContainsRegex("neighborhood 0: ranks 0 and 1\n    rank 0: pid [0-9]+, "),
                     ContainsRegex("neighborhood 1: rank 2\n    apart because --neighborhood-size"),
                     HasSubstr("at 127.0.0.1:")));
-  EXPECT_EQ(output_of("GASNET_PSHM_NODES=3 nabe info --json | jq -c '[.launcher, .network, "
-                      "(.neighborhoods[] | .ranks, .apart_because), ([.ranks[].pid] | unique | length)]'"),
-            "[\"nabe\",null,[0,1,2],null,3]\n");
+  EXPECT_EQ(
+      output_of(
+          "GASNET_PSHM_NODES=3 nabe info --json | jq -c '[.launcher, .network, "
+          "(.neighborhoods[] | .ranks, .apart_because), ([.ranks[].pid] | unique | length)]'"),
+      "[\"nabe\",null,[0,1,2],null,3]\n");
 }
 
 TEST(Doctor, PassesOnASoundInstall) {
@@ -68,8 +72,8 @@ TEST(Doctor, PassesOnASoundInstall) {
 }
 
 std::string complaints(const std::string& setup, int status) {
-  const Outcome outcome = shell(
-      setup + R"sh( nabe doctor --json | jq -r '.findings[] | select(.level != "ok") |
+  const Outcome outcome =
+      shell(setup + R"sh( nabe doctor --json | jq -r '.findings[] | select(.level != "ok") |
                   "\(.level): \(.subject): \(.text): \(.remedy)"')sh");
   EXPECT_EQ(outcome.status, status) << outcome.out << outcome.err;
   return outcome.out;
@@ -79,11 +83,13 @@ TEST(Doctor, GivesEachTroubleItsRemedy) {
   EXPECT_THAT(complaints(R"(NABE_QUEUE_DEPTH='"3\' NABE_QUEUE=1)", 1),
               AllOf(HasSubstr("problem: NABE_QUEUE_DEPTH: \"3\\: unset it, or give it a power"),
                     HasSubstr("warning: NABE_QUEUE: 1: there is no such setting")));
-  EXPECT_THAT(complaints("ulimit -Sn 200; NABE_PLUGIN_PATH=/absent", 0),
-              AllOf(ContainsRegex("warning: descriptors: 200: .*ulimit -n"),
-                    ContainsRegex("plugin fabric: .*/absent/libnabe-fabric.so: missing: .*libfabric1"),
-                    HasSubstr("warning: plugin pmix")));
-  EXPECT_THAT(complaints("FI_PROVIDER=absent", 1), ContainsRegex("problem: provider: .*FI_PROVIDER"));
+  EXPECT_THAT(
+      complaints("ulimit -Sn 200; NABE_PLUGIN_PATH=/absent", 0),
+      AllOf(ContainsRegex("warning: descriptors: 200: .*ulimit -n"),
+            ContainsRegex("plugin fabric: .*/absent/libnabe-fabric.so: missing: .*libfabric1"),
+            HasSubstr("warning: plugin pmix")));
+  EXPECT_THAT(complaints("FI_PROVIDER=absent", 1),
+              ContainsRegex("problem: provider: .*FI_PROVIDER"));
   EXPECT_THAT(complaints("GASNET_MAX_SEGSIZE=4KB", 1), HasSubstr("problem: shared memory: "));
 }
 
@@ -103,17 +109,19 @@ TEST(Bench, RunsEveryKernelRightlyOnBothTransports) {
 }
 
 TEST(Bench, NoticesDamagedData) {
-  EXPECT_THAT(output_of("nabe run -n 2 scenes sabotage"), testing::MatchesRegex("[0-9]{2,} noticed\n"));
+  EXPECT_THAT(output_of("nabe run -n 2 scenes sabotage"),
+              testing::MatchesRegex("[0-9]{2,} noticed\n"));
 }
 
 TEST(Bench, PrintsATableAndDrawsAChart) {
   const Outcome outcome = shell(
       "nabe run -n 2 nabe bench put,coll_barrier -s 1k,4097 -t 1ms --svg 'a b.svg'; "
       "xmllint --xpath 'count(//*[name()=\"circle\"])' 'a b.svg'");
-  EXPECT_THAT(outcome.out,
-              ContainsRegex("2 ranks in 1 neighborhood on 1 host\n\nname +size +time +rate +bandwidth"
-                            " +to\nput +1 KiB .*B/s +rank 1, shared memory\nput +4097 B .*\n"
-                            "coll_barrier +0 B .*/s\n4"));
+  EXPECT_THAT(
+      outcome.out,
+      ContainsRegex("2 ranks in 1 neighborhood on 1 host\n\nname +size +time +rate +bandwidth"
+                    " +to\nput +1 KiB .*B/s +rank 1, shared memory\nput +4097 B .*\n"
+                    "coll_barrier +0 B .*/s\n4"));
   EXPECT_EQ(outcome.err, "");
 }
 
@@ -132,9 +140,8 @@ TEST(Bench, SelectsByNameAndSize) {
   EXPECT_EQ(planned("am_short --sizes 0-100/30"), "am_short [0,28,60]\n");
   EXPECT_EQ(planned("'reduce_?32_xor' -s 9"), "reduce_i32_xor [8]\nreduce_u32_xor [8]\n");
   EXPECT_EQ(planned("am_two -s 1"), "am_two_senders [1]\nam_two_pollers [1]\n");
-  EXPECT_THAT(planned("rma --sweep"),
-              AllOf(ContainsRegex("^put .1,2,3,4,7,[0-9,]*,67108864.\n"), HasSubstr(",1073741824]"),
-                    Not(HasSubstr("am_"))));
+  EXPECT_THAT(planned("rma --sweep"), AllOf(ContainsRegex("^put .1,2,3,4,7,[0-9,]*,67108864.\n"),
+                                            HasSubstr(",1073741824]"), Not(HasSubstr("am_"))));
 }
 
 TEST(Bench, LeavesOutWhatTheSegmentCannotHold) {

@@ -46,7 +46,8 @@ std::string title_of(const std::string& group) {
        {"coll", "Collectives"},
        {"team", "Collectives on small teams"},
        {"reduce", "Reductions, by type and operation"}}};
-  const auto* found = std::ranges::find_if(kTitles, [&](auto& title) { return group == title.first; });
+  const auto* found =
+      std::ranges::find_if(kTitles, [&](auto& title) { return group == title.first; });
   return found != kTitles.end() ? found->second : group;
 }
 
@@ -66,7 +67,9 @@ struct Axis {
     low = std::min(low, std::floor(power + 1e-9));
     high = std::max({high, std::ceil(power - 1e-9), low + 1});
   }
-  double share(double value) const { return (std::log(value) / std::log(base) - low) / (high - low); }
+  double share(double value) const {
+    return (std::log(value) / std::log(base) - low) / (high - low);
+  }
   std::vector<double> ticks(int most) const {
     std::vector<double> values;
     const int steps = static_cast<int>(high - low);
@@ -188,7 +191,8 @@ class Chart {
         const double y = y_of(figure.value(point));
         path += fmt::format("{:.1f},{:.1f} ", x, y);
         body_ += fmt::format(
-            "<circle cx=\"{:.1f}\" cy=\"{:.1f}\" r=\"2\" fill=\"{}\"><title>{}, {}: {}</title></circle>\n",
+            "<circle cx=\"{:.1f}\" cy=\"{:.1f}\" r=\"2\" fill=\"{}\"><title>{}, {}: "
+            "{}</title></circle>\n",
             x, y, colours[i], escaped(point.kernel->name), format_size(point.bytes),
             figure.format(figure.value(point)));
       }
@@ -206,8 +210,8 @@ class Chart {
 
   void line(double x1, double y1, double x2, double y2, const char* colour, int width = 1) {
     body_ += fmt::format(
-        "<path d=\"M{:.1f} {:.1f}L{:.1f} {:.1f}\" stroke=\"{}\" stroke-width=\"{}\"/>\n", x1, y1, x2,
-        y2, colour, width);
+        "<path d=\"M{:.1f} {:.1f}L{:.1f} {:.1f}\" stroke=\"{}\" stroke-width=\"{}\"/>\n", x1, y1,
+        x2, y2, colour, width);
   }
 
   std::string body_;

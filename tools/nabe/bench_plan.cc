@@ -85,7 +85,8 @@ std::vector<const Kernel*> kernels_named(const std::string& word) {
     }
     if (!found.empty()) return found;
   }
-  throw UsageError(fmt::format("no measurement is called \"{}\"; --list names them", printable(word)));
+  throw UsageError(
+      fmt::format("no measurement is called \"{}\"; --list names them", printable(word)));
 }
 
 }  // namespace

@@ -31,11 +31,11 @@ std::string format_size(size_t bytes) {
 }
 
 std::string describe_job(const BenchReport& report) {
-  return printable(fmt::format(
-      "Nabe {} on {}{}: {} in {} on {}{}", report.version, report.host,
-      report.cpu.empty() ? "" : " (" + report.cpu + ")", counted(report.ranks, "rank"),
-      counted(report.neighborhoods, "neighborhood"), counted(report.hosts, "host"),
-      report.provider ? ", provider " + *report.provider : ""));
+  return printable(
+      fmt::format("Nabe {} on {}{}: {} in {} on {}{}", report.version, report.host,
+                  report.cpu.empty() ? "" : " (" + report.cpu + ")", counted(report.ranks, "rank"),
+                  counted(report.neighborhoods, "neighborhood"), counted(report.hosts, "host"),
+                  report.provider ? ", provider " + *report.provider : ""));
 }
 
 std::string format_points(const BenchReport& report) {

@@ -172,7 +172,8 @@ class Examination {
     if (loopback_only) {
       flag(Finding::kProblem, "check FI_PROVIDER and NABE_FABRIC_FORCE, and that loopback is up");
     } else {
-      flag(Finding::kWarning, "check FI_PROVIDER, and that FI_TCP_IFACE names an interface that is up");
+      flag(Finding::kWarning,
+           "check FI_PROVIDER, and that FI_TCP_IFACE names an interface that is up");
     }
     return false;
   }
@@ -188,8 +189,16 @@ class Examination {
   }
 
   void test_itself(const char* transport, int neighborhood_size) {
-    const Words job = {own_path(), "run", "-n", "2", "--timeout", "30s", "--neighborhood-size",
-                       std::to_string(neighborhood_size), own_path(), kSelfTestCommand};
+    const Words job = {own_path(),
+                       "run",
+                       "-n",
+                       "2",
+                       "--timeout",
+                       "30s",
+                       "--neighborhood-size",
+                       std::to_string(neighborhood_size),
+                       own_path(),
+                       kSelfTestCommand};
     FILE* pipe = popen((quoted_words(job) + " </dev/null 2>&1").c_str(), "r");
     std::string output;
     for (int c = 0; pipe && (c = fgetc(pipe)) != EOF;) output += static_cast<char>(c);
@@ -198,8 +207,9 @@ class Examination {
     note(transport, lines.empty() ? "failed, with no message" : passed ? lines.back() : lines[0]);
     if (passed) return;
     flag(Finding::kProblem,
-         fmt::format("see to the warnings above; to repeat it, run nabe bench --neighborhood-size {}",
-                     neighborhood_size));
+         fmt::format(
+             "see to the warnings above; to repeat it, run nabe bench --neighborhood-size {}",
+             neighborhood_size));
   }
 
   const char* section_ = "";
@@ -214,7 +224,8 @@ std::string format_findings(const std::vector<Finding>& findings) {
     const Finding& finding = findings[i];
     const bool ok = finding.level == Finding::kOk;
     rows.push_back({"", printable(finding.subject), printable(finding.text)});
-    if (!ok) rows.push_back({"", "", fmt::format("^ {}: {}", finding.level_name(), finding.remedy)});
+    if (!ok)
+      rows.push_back({"", "", fmt::format("^ {}: {}", finding.level_name(), finding.remedy)});
     if (i + 1 == findings.size() || findings[i + 1].section != finding.section) {
       text += finding.section + "\n" + format_table("lll", std::exchange(rows, {})) + "\n";
     }

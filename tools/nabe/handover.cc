@@ -50,8 +50,9 @@ std::vector<Host> parse_hosts(const std::string& list) {
     const auto allowed = [](unsigned char c) { return isalnum(c) || strchr("-._@", c); };
     if (name.empty() || name[0] == '-' || !std::ranges::all_of(name, allowed) ||
         (colon != word.npos && (ranks == 0 || ranks > kMaxRanksPerHost))) {
-      throw UsageError(fmt::format("\"{}\" is no host; write NAME, or NAME:RANKS with 1 to {} ranks",
-                                   printable(word), kMaxRanksPerHost));
+      throw UsageError(
+          fmt::format("\"{}\" is no host; write NAME, or NAME:RANKS with 1 to {} ranks",
+                      printable(word), kMaxRanksPerHost));
     }
     hosts.push_back({name, static_cast<uint32_t>(ranks)});
   }
@@ -105,7 +106,8 @@ Words mpirun_options(const RunOptions& options, const Spread& spread) {
     mapping = fmt::format("ppr:{}:node", (spread.ranks - 1) / spread.host_count + 1);
   } else {
     std::string list;
-    for (const Host& host : spread.hosts) add_to_list(list, fmt::format("{}:{}", host.name, host.ranks));
+    for (const Host& host : spread.hosts)
+      add_to_list(list, fmt::format("{}:{}", host.name, host.ranks));
     words.insert(words.end(), {"--host", list});
   }
   if (options.cores_per_rank > 1) mapping += fmt::format(":PE={}", options.cores_per_rank);
@@ -114,7 +116,8 @@ Words mpirun_options(const RunOptions& options, const Spread& spread) {
   for (char** entry = environ; *entry; ++entry) {
     const std::string_view text = *entry;
     const auto local = [&](const char* start) { return text.starts_with(start); };
-    if ((!isalpha(text[0]) && text[0] != '_') || std::ranges::any_of(kLocalVariables, local)) continue;
+    if ((!isalpha(text[0]) && text[0] != '_') || std::ranges::any_of(kLocalVariables, local))
+      continue;
     words.insert(words.end(), {"-x", std::string(text.substr(0, text.find('=')))});
   }
   return words;
@@ -126,7 +129,8 @@ Words srun_options(const RunOptions& options, const Spread& spread) {
                  fmt::format("--cpu-bind={}", binding_name(options.binding, "cores", "ldoms"))};
   std::string list;
   for (const Host& host : spread.hosts) {
-    for (uint32_t i = 0; i < (spread.counts_given ? host.ranks : 1); ++i) add_to_list(list, host.name);
+    for (uint32_t i = 0; i < (spread.counts_given ? host.ranks : 1); ++i)
+      add_to_list(list, host.name);
   }
   if (!list.empty()) words.push_back("--nodelist=" + list);
   words.push_back(spread.counts_given ? "--distribution=arbitrary"

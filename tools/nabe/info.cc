@@ -45,9 +45,15 @@ JobInfo survey(gex_TM_t world) {
   enum Text { kHost, kCpu, kCpus, kNodes, kAddress, kReason };
 
   const Topology topology;
-  Numbers mine = {getpid(), 0, 0, topology.bound(), topology.count(HWLOC_OBJ_PACKAGE),
-                  topology.count(HWLOC_OBJ_NUMANODE), topology.count(HWLOC_OBJ_CORE),
-                  topology.count(HWLOC_OBJ_PU), gasnett_getPhysMemSz(0)};
+  Numbers mine = {getpid(),
+                  0,
+                  0,
+                  topology.bound(),
+                  topology.count(HWLOC_OBJ_PACKAGE),
+                  topology.count(HWLOC_OBJ_NUMANODE),
+                  topology.count(HWLOC_OBJ_CORE),
+                  topology.count(HWLOC_OBJ_PU),
+                  gasnett_getPhysMemSz(0)};
   gex_System_QueryMyPosition(nullptr, &mine.neighborhood, nullptr, &mine.host);
   std::vector<Numbers> numbers(gex_TM_QuerySize(world));
   gex_Event_Wait(nabe_all_gather(world, numbers.data(), &mine, sizeof mine));
@@ -57,8 +63,13 @@ JobInfo survey(gex_TM_t world) {
                      text_or_empty(nabe_why_apart())});
   gex_Event_Wait(gex_Coll_BarrierNB(world, 0));
 
-  JobInfo job = {nabe_version(), nabe_launcher(), text_or_empty(nabe_network_plugin()),
-                 text_or_empty(nabe_network_provider()), {}, {}, {}};
+  JobInfo job = {nabe_version(),
+                 nabe_launcher(),
+                 text_or_empty(nabe_network_plugin()),
+                 text_or_empty(nabe_network_provider()),
+                 {},
+                 {},
+                 {}};
   // Hosts and neighborhoods are numbered in the order of their first ranks.
   for (uint32_t rank = 0; rank < numbers.size(); ++rank) {
     const Numbers& its = numbers[rank];
@@ -111,20 +122,20 @@ void add_neighborhood(Words& lines, const JobInfo& job, size_t number) {
 }
 
 Words describe_tree(const JobInfo& job) {
-  Words lines = {
-      fmt::format("Nabe {}: {} in {} on {}, started by {}", job.version,
-                  counted(job.ranks.size(), "rank"),
-                  counted(job.neighborhoods.size(), "neighborhood"),
-                  counted(job.hosts.size(), "host"),
-                  job.launcher == "pmix" ? "a PMIx launcher" : "Nabe"),
-      "within a neighborhood: shared memory"};
+  Words lines = {fmt::format("Nabe {}: {} in {} on {}, started by {}", job.version,
+                             counted(job.ranks.size(), "rank"),
+                             counted(job.neighborhoods.size(), "neighborhood"),
+                             counted(job.hosts.size(), "host"),
+                             job.launcher == "pmix" ? "a PMIx launcher" : "Nabe"),
+                 "within a neighborhood: shared memory"};
   if (!job.provider.empty()) {
     lines.push_back(
         fmt::format("between neighborhoods: plugin {}, provider {}", job.plugin, job.provider));
   }
   for (size_t host = 0; host < job.hosts.size(); ++host) {
     lines.emplace_back();
-    lines.push_back(fmt::format("host {}: {}", job.hosts[host].name, describe_host(job.hosts[host])));
+    lines.push_back(
+        fmt::format("host {}: {}", job.hosts[host].name, describe_host(job.hosts[host])));
     for (size_t i = 0; i < job.neighborhoods.size(); ++i) {
       if (job.neighborhoods[i].host == host) add_neighborhood(lines, job, i);
     }
@@ -142,7 +153,8 @@ int info(const InfoOptions& options) {
     fmt::print("{}", to_json(job));
     return 0;
   }
-  for (const std::string& line : job.launcher == "none" ? describe_machine(job) : describe_tree(job)) {
+  for (const std::string& line :
+       job.launcher == "none" ? describe_machine(job) : describe_tree(job)) {
     fmt::print("{}\n", printable(line));
   }
   return 0;

@@ -60,7 +60,8 @@ RankStatus read_rank(const Record& record) {
 std::string place_of(const JobStatus& job, const Activity& activity) {
   std::string call = printable(activity.call.str());
   if (activity.team == 0 || (activity.team == 1 && activity.team_size == job.size)) return call;
-  return fmt::format("{} on team {} ({})", call, activity.team, counted(activity.team_size, "rank"));
+  return fmt::format("{} on team {} ({})", call, activity.team,
+                     counted(activity.team_size, "rank"));
 }
 
 bool in_same_collective(const RankStatus& a, const RankStatus& b) {
@@ -106,7 +107,8 @@ const char* state_name(State state) {
 }
 
 JobStatus read_job(const Roster& roster) {
-  JobStatus job = {roster.facts().overseer, roster.facts().program.str(), roster.facts().job_size, {}};
+  JobStatus job = {
+      roster.facts().overseer, roster.facts().program.str(), roster.facts().job_size, {}};
   for (const Record& record : roster.records()) job.ranks.push_back(read_rank(record));
   return job;
 }

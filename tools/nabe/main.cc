@@ -19,8 +19,9 @@ void parse(CLI::App& app, const Words& words) { app.parse(Words(words.rbegin(), 
 template <class Value, class Read>
 CLI::Option* add(CLI::App& app, const std::string& names, const char* type, Value& value,
                  const std::string& takes, const char* help, Read read) {
-  const auto store = [&value, name = names.starts_with("-n,") ? "-n" : names.substr(names.find(',') + 1), takes,
-                      read](const std::string& text) {
+  const auto store = [&value,
+                      name = names.starts_with("-n,") ? "-n" : names.substr(names.find(',') + 1),
+                      takes, read](const std::string& text) {
     const auto found = read(text);
     if (!found) throw UsageError(name + " is \"" + text + "\"; it takes " + takes);
     value = *found;
@@ -202,7 +203,8 @@ constexpr auto kCommands = std::to_array<Command>({
      "4711 --watch", status_main},
     {"info", "Show a job's hosts, neighborhoods and ranks; run alone, show this machine",
      "--json\n  nabe run -n 4 --neighborhood-size 2 nabe info", info_main},
-    {"doctor", "Check limits, settings and plugins, and test each transport", "--json", doctor_main},
+    {"doctor", "Check limits, settings and plugins, and test each transport", "--json",
+     doctor_main},
     {"bench", "Measure latency, rate and bandwidth", "am put --sizes 8-1M --svg chart.svg",
      bench_main},
     {"settings", "List the environment variables that Nabe reads", "| grep SEGSIZE", settings_main},

@@ -84,7 +84,8 @@ std::vector<Cpus> distribute(const std::vector<Cpus>& places, uint32_t ranks, ui
   for (size_t rank = 0; rank < ranks; ++rank) {
     const size_t group = ranks <= groups ? rank : rank * groups / ranks;
     hwloc_bitmap_t share = shares.emplace_back(empty_set()).get();
-    for (size_t i = 0; i < width; ++i) hwloc_bitmap_or(share, share, places[group * width + i].get());
+    for (size_t i = 0; i < width; ++i)
+      hwloc_bitmap_or(share, share, places[group * width + i].get());
   }
   return shares;
 }

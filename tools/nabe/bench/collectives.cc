@@ -101,8 +101,9 @@ class Broadcast final : public Transfer {
   }
 
   void run(uint64_t count) override {
-    repeat(count,
-           [this] { gex_Event_Wait(gex_Coll_BroadcastNB(team_.handle, 0, to_, from_, bytes_, 0)); });
+    repeat(count, [this] {
+      gex_Event_Wait(gex_Coll_BroadcastNB(team_.handle, 0, to_, from_, bytes_, 0));
+    });
   }
   bool verify() override { return std::memcmp(to_, from_, bytes_) == 0; }
 };
@@ -185,7 +186,8 @@ class Reduction final : public Transfer {
   // Small enough that every result is exact, in any order.
   T operand(gex_Rank_t rank, size_t index) const {
     const uint64_t bits = scatter(rank * kPeriod + index);
-    if (recipe_.op == GEX_OP_MULT) return static_cast<T>(rank == index % team_.size() ? index + 2 : 1);
+    if (recipe_.op == GEX_OP_MULT)
+      return static_cast<T>(rank == index % team_.size() ? index + 2 : 1);
     return static_cast<T>(recipe_.op == GEX_OP_USER_NC ? bits | uint64_t{1} << 32 : bits >> 58);
   }
 
@@ -197,8 +199,9 @@ class Reduction final : public Transfer {
 template <class T>
 Kernel reduction(const std::string& name, const char* group, const std::string& meaning,
                  const Recipe& recipe, unsigned traits = 0) {
-  return {name,   group, meaning, {sizeof(T), kLargestSize, sizeof(T)},
-          traits, maker<Reduction<T>>(recipe)};
+  return {name,    group,
+          meaning, {sizeof(T), kLargestSize, sizeof(T)},
+          traits,  maker<Reduction<T>>(recipe)};
 }
 
 template <class T>

@@ -41,10 +41,10 @@ struct Sizes {
 constexpr Sizes only(size_t bytes) { return {bytes, bytes, 1}; }
 
 enum Trait : unsigned {
-  kQuick = 1,     // in the default run
-  kPair = 2,      // between rank 0 and a peer, rather than among all ranks
-  kSparse = 4,    // its data has gaps, and takes twice its size
-  kTable = 8,     // its size is that of a table, of which an operation touches eight bytes
+  kQuick = 1,   // in the default run
+  kPair = 2,    // between rank 0 and a peer, rather than among all ranks
+  kSparse = 4,  // its data has gaps, and takes twice its size
+  kTable = 8,   // its size is that of a table, of which an operation touches eight bytes
 };
 
 struct Kernel {

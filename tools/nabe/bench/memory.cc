@@ -35,7 +35,8 @@ class Copy final : public Trial {
       } else if constexpr (kCall == kPutEvent) {
         gex_Event_Wait(gex_RMA_PutNB(team, peer, to, from, bytes, GEX_EVENT_DEFER, 0));
       } else if constexpr (kCall == kPutValue) {
-        gex_RMA_PutBlockingVal(team, peer, to, *reinterpret_cast<gex_RMA_Value_t*>(from), kValueBytes, 0);
+        gex_RMA_PutBlockingVal(team, peer, to, *reinterpret_cast<gex_RMA_Value_t*>(from),
+                               kValueBytes, 0);
       } else if constexpr (kCall == kGet) {
         gex_RMA_GetBlocking(team, to, peer, from, bytes, 0);
       } else if constexpr (kCall == kGetFlood) {
@@ -43,7 +44,8 @@ class Copy final : public Trial {
       } else if constexpr (kCall == kGetEvent) {
         gex_Event_Wait(gex_RMA_GetNB(team, to, peer, from, bytes, 0));
       } else {
-        *reinterpret_cast<gex_RMA_Value_t*>(to) = gex_RMA_GetBlockingVal(team, peer, from, kValueBytes, 0);
+        *reinterpret_cast<gex_RMA_Value_t*>(to) =
+            gex_RMA_GetBlockingVal(team, peer, from, kValueBytes, 0);
       }
     });
     gex_NBI_Wait(GEX_EC_ALL, 0);

@@ -52,21 +52,21 @@ void count_arrival(bool intact) {
 // The sending calls are macros that count their arguments, so a template cannot make them.
 template <unsigned kCount>
 struct Short;
-#define NABE_SHORT(COUNT, ...)                                                \
-  template <>                                                                 \
-  struct Short<COUNT> {                                                       \
-    static constexpr gex_AM_Arg_t a = kArgument;                              \
-    static void request(gex_TM_t team, gex_Rank_t rank, gex_AM_Index_t to) {  \
-      gex_AM_RequestShort(team, rank, to, __VA_ARGS__);                       \
-    }                                                                         \
-    static void reply(gex_Token_t token, gex_AM_Index_t to) {                 \
-      gex_AM_ReplyShort(token, to, __VA_ARGS__);                              \
-    }                                                                         \
+#define NABE_SHORT(COUNT, ...)                                               \
+  template <>                                                                \
+  struct Short<COUNT> {                                                      \
+    static constexpr gex_AM_Arg_t a = kArgument;                             \
+    static void request(gex_TM_t team, gex_Rank_t rank, gex_AM_Index_t to) { \
+      gex_AM_RequestShort(team, rank, to, __VA_ARGS__);                      \
+    }                                                                        \
+    static void reply(gex_Token_t token, gex_AM_Index_t to) {                \
+      gex_AM_ReplyShort(token, to, __VA_ARGS__);                             \
+    }                                                                        \
   };
-#define NABE_FOUR_SHORTS(FIRST, ...)           \
-  NABE_SHORT(FIRST, __VA_ARGS__)               \
-  NABE_SHORT((FIRST) + 1, __VA_ARGS__, a)      \
-  NABE_SHORT((FIRST) + 2, __VA_ARGS__, a, a)   \
+#define NABE_FOUR_SHORTS(FIRST, ...)         \
+  NABE_SHORT(FIRST, __VA_ARGS__)             \
+  NABE_SHORT((FIRST) + 1, __VA_ARGS__, a)    \
+  NABE_SHORT((FIRST) + 2, __VA_ARGS__, a, a) \
   NABE_SHORT((FIRST) + 3, __VA_ARGS__, a, a, a)
 NABE_FOUR_SHORTS(0, 0)
 NABE_FOUR_SHORTS(4, 0, a, a, a, a)

@@ -1,4 +1,4 @@
-// What a tool may ask about its job beyond gasnetex.h: how it was started, and what joins its ranks.
+// What a tool may ask beyond gasnetex.h: how its job was started, and what joins the ranks.
 // None of these communicates, and each text lasts as long as the process.
 #ifndef NABE_LAYOUT_H_
 #define NABE_LAYOUT_H_
