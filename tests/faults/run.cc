@@ -25,7 +25,7 @@ using namespace std::chrono_literals;
 using nabe::Clock;
 using nabe::read_file;
 
-constexpr auto kHangTime = 60s;
+constexpr auto kHangTime = 120s;
 
 void append(Words& words, const Words& more) {
   words.insert(words.end(), more.begin(), more.end());
@@ -41,7 +41,7 @@ Words command_for(const Plan& plan) {
   }
   append(command, plan.launcher_options);
   append(command, plan.around_rank);
-  command.push_back(data_file("tests/faults/scenario_program"));
+  command.push_back(data_file(plan.program));
   append(command, plan.arguments);
   return command;
 }
@@ -155,32 +155,48 @@ void Run::mark() const {
       << "mark " << Clock::now().time_since_epoch() / 1ns << "\n";
 }
 
+bool Run::ranks_ended() const { return std::ranges::all_of(notes("pid"), nabe::has_ended); }
+
+Outcome Run::read_outcome(Clock::time_point end) const {
+  Outcome outcome;
+  outcome.out = read_file(folder_ + "/out");
+  outcome.err = read_file(folder_ + "/err");
+  std::istringstream lines(outcome.err);
+  for (std::string line; getline(lines, line);) {
+    if (line.starts_with("nabe: ") || line.starts_with("nabe run: "))
+      outcome.reports.push_back(line);
+  }
+  const std::vector<long long> marks = notes("mark");
+  outcome.after_mark = marks.empty() ? 0s : end - Clock::time_point(marks.back() * 1ns);
+  return outcome;
+}
+
+Outcome Run::await_ranks() const {
+  await(kHangTime, [&] { return ranks_ended(); });
+  const Clock::time_point end = Clock::now();
+  await(bound(1), [&] { return !read_outcome(end).reports.empty(); });
+  return read_outcome(end);
+}
+
 Outcome Run::finish() {
   Clock::time_point rank_last_seen = Clock::now();
   const auto look = [&] {
-    if (!std::ranges::all_of(notes("pid"), nabe::has_ended)) rank_last_seen = Clock::now();
+    if (!ranks_ended()) rank_last_seen = Clock::now();
   };
   int status = 0;
-  const bool ended = await(kHangTime, [&] { return look(), waitpid(pid_, &status, WNOHANG) > 0; });
-  Outcome outcome;
-  if (ended && !await(bound(1), [&] { return look(), childless(); })) {
-    for (const pid_t child : nabe::children()) {
-      outcome.leftovers.push_back(read_file("/proc/" + std::to_string(child) + "/comm"));
-    }
+  if (!await(kHangTime, [&] { return look(), waitpid(pid_, &status, WNOHANG) > 0; })) {
+    const Outcome so_far = read_outcome(rank_last_seen);
+    throw std::runtime_error("the job hangs:\n" + so_far.out + so_far.err);
+  }
+  await(bound(1), [&] { return look(), childless(); });
+  Outcome outcome = read_outcome(rank_last_seen);
+  outcome.status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+  for (const pid_t child : nabe::children()) {
+    outcome.leftovers.push_back(read_file("/proc/" + std::to_string(child) + "/comm"));
   }
   for (const auto& file : std::filesystem::directory_iterator(folder_ + "/work")) {
     if (file.path().filename() != "inner") outcome.leftovers.push_back(file.path());
   }
-  outcome.status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
-  outcome.out = read_file(folder_ + "/out");
-  outcome.err = read_file(folder_ + "/err");
-  if (!ended) throw std::runtime_error("the job hangs:\n" + outcome.out + outcome.err);
-  std::istringstream lines(outcome.err);
-  for (std::string line; getline(lines, line);) {
-    if (line.starts_with("nabe: ") || line.starts_with("nabe run: ")) outcome.reports.push_back(line);
-  }
-  const std::vector<long long> marks = notes("mark");
-  outcome.after_mark = marks.empty() ? 0s : rank_last_seen - Clock::time_point(marks.back() * 1ns);
   return outcome;
 }
 

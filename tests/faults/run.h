@@ -33,6 +33,7 @@ struct Plan {
   Words around_rank = {};
   Words launcher_options = {};
   std::string input = {};
+  std::string program = "tests/faults/scenario_program";
 };
 
 struct Outcome {
@@ -63,8 +64,13 @@ class Run {
   void mark() const;
   // Throws if the job hangs.
   Outcome finish();
+  // Waits only for the ranks, so the outcome has no status and no leftovers.
+  Outcome await_ranks() const;
 
  private:
+  bool ranks_ended() const;
+  Outcome read_outcome(std::chrono::steady_clock::time_point end) const;
+
   std::string folder_;
   pid_t pid_;
 };

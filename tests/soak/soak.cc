@@ -256,6 +256,7 @@ class Worker {
   }
 
   void flood() const {
+    gex_Event_Wait(gex_Coll_BarrierNB(team_, 0));
     const double start = seconds();
     for (int number = 0; mailboxes[thread_].last_flood_ended != round_; ++number) {
       count(sent, sent_sum, number);

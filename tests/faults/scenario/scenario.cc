@@ -38,6 +38,7 @@ void join_without_segment() {
   me = gex_TM_QueryRank(world);
   ranks = gex_TM_QuerySize(world);
   note("pid", getpid());
+  note(gasnett_gethostname(), getpid());
   std::array<gex_AM_Entry_t, 3> table = {{
       {kPing, reinterpret_cast<gex_AM_Fn_t>(on_ping), GEX_FLAG_AM_REQUEST | GEX_FLAG_AM_MEDLONG, 0,
        nullptr, "ping"},
