@@ -1,0 +1,167 @@
+// What arrives from outside the job, or malformed, is dropped before any of it is used.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+#include "core/job/lifeline.h"
+#include "core/job/rendezvous.h"
+#include "core/link/packet.h"
+#include "core/rma/servers.h"
+
+namespace nabe::link {
+namespace {
+
+using Buffer = std::vector<std::byte>;
+
+constexpr Secret kSecret = {11, 12};
+constexpr Expectations kExpected = {kSecret, 4, {0x1000, 0x100}};
+constexpr uint8_t kShortRequest = am::kShort | am::kRequest;
+
+template <class... Parts>
+Buffer join(const Parts&... parts) {
+  Buffer bytes((sizeof parts + ...));
+  std::byte* out = bytes.data();
+  ((std::memcpy(out, &parts, sizeof parts), out += sizeof parts), ...);
+  return bytes;
+}
+
+// A packet of one record, which is well formed until a test spoils it.
+struct Frame {
+  Buffer bytes() const {
+    Buffer all = join(header, record, body);
+    all.resize(size);
+    return all;
+  }
+  bool accepted() const {
+    const std::optional<PacketHeader> checked = check_header(bytes(), kExpected);
+    return checked && check_records(bytes(), checked->source, kExpected);
+  }
+
+  uint32_t size = sizeof(PacketHeader) + record_bytes(sizeof(am::Landing));
+  PacketHeader header = {kSecret, 3, size, 0, 0, {}, 0};
+  RecordHeader record = {sizeof(am::Landing), Class::kRequest,
+                         am::Tag(3, 200, am::kLong | am::kRequest, 0).bits()};
+  am::Landing body = {0x10f8, 8};
+};
+
+#define EXPECT_DROPPED(...)         \
+  do {                              \
+    Frame frame;                    \
+    __VA_ARGS__;                    \
+    EXPECT_FALSE(frame.accepted()); \
+  } while (false)
+
+TEST(Packet, AWellFormedOnePasses) { EXPECT_TRUE(Frame().accepted()); }
+
+TEST(Packet, AnotherJobsIsDropped) {
+  EXPECT_DROPPED(frame.header.secret[0] ^= 1);
+  EXPECT_DROPPED(frame.header.secret[1] ^= uint64_t{1} << 63);
+}
+
+TEST(Packet, GarbageIsDropped) {
+  for (size_t size = 0; size < 200; ++size) {
+    EXPECT_FALSE(check_header(Buffer(size, static_cast<std::byte>(size * 37)), kExpected));
+  }
+}
+
+TEST(Packet, BadLengthsAreDropped) {
+  EXPECT_DROPPED(frame.size = sizeof(PacketHeader) - 1);
+  EXPECT_DROPPED(frame.header.total = frame.size = sizeof(PacketHeader) + 8);
+  EXPECT_DROPPED(frame.header.total = frame.size -= 1);
+  EXPECT_DROPPED(frame.header.total -= 1);
+  EXPECT_DROPPED(frame.header.total = kMaxPacket + 1);
+  EXPECT_DROPPED(frame.header.offset = UINT32_MAX);
+  EXPECT_DROPPED(frame.record.size = UINT32_MAX);
+  EXPECT_DROPPED(frame.record.size -= 1);
+  EXPECT_DROPPED(frame.record.tag = am::Tag(3, 200, kShortRequest, 3).bits());
+  EXPECT_DROPPED(frame.record.tag = am::Tag(3, 200, kShortRequest, 5).bits());
+  EXPECT_DROPPED(frame.record.tag |= am::kCarried);
+}
+
+TEST(Packet, BadRanksAreDropped) {
+  EXPECT_DROPPED(frame.header.source = 4; frame.record.tag += uint64_t{1} << 32);
+  EXPECT_DROPPED(frame.header.source = 2);
+}
+
+TEST(Packet, BadHandlersAndKindsAreDropped) {
+  EXPECT_DROPPED(frame.record.tag = am::Tag(3, 0, kShortRequest, 4).bits());
+  EXPECT_DROPPED(frame.record.tag = am::Tag(3, am::kServiceHandler, kShortRequest, 4).bits());
+  EXPECT_DROPPED(frame.record.tag |= am::kParked);
+  EXPECT_DROPPED(frame.record.kind = Class::kReply);
+  EXPECT_DROPPED(frame.record.kind = static_cast<Class>(5));
+}
+
+TEST(Packet, ALongOutsideTheSegmentIsDropped) {
+  EXPECT_DROPPED(frame.body.size = 9);
+  EXPECT_DROPPED(frame.body.size = UINT64_MAX);
+  EXPECT_DROPPED(frame.body.address = 0xfff);
+}
+
+TEST(Packet, PiecesJoinInAnyOrder) {
+  const Buffer packet = Frame().bytes();
+  std::vector<Buffer> pieces = split_packet(packet, sizeof(PacketHeader) + 5);
+  std::ranges::reverse(pieces);
+  Reassembly reassembly;
+  Buffer whole;
+  for (const Buffer& piece : pieces) {
+    ASSERT_TRUE(whole.empty() && check_header(piece, kExpected));
+    whole = reassembly.add(load<PacketHeader>(piece.data()), piece).value_or(Buffer());
+  }
+  ASSERT_EQ(whole.size(), packet.size());
+  EXPECT_TRUE(std::equal(whole.begin() + sizeof(PacketHeader), whole.end(),
+                         packet.begin() + sizeof(PacketHeader)));
+}
+
+TEST(Service, NothingIsDoneUnlessAllLiesInTheSegment) {
+  std::array<uint64_t, 2> words = {};
+  const auto base = reinterpret_cast<uintptr_t>(words.data());
+  Buffer answer;
+  const auto served = [&](rma::Service service, const Buffer& request) {
+    return rma::serve(service, request, {base, sizeof words}, answer);
+  };
+  const auto scatter = [&](uintptr_t second) {
+    return served(rma::Service::kScatter, join(uint64_t{1}, uint64_t{2}, rma::Run{base, 0, 8, 1},
+                                               rma::Run{second, 0, 8, 1}, uint64_t{2}));
+  };
+  EXPECT_FALSE(scatter(base + 9));
+  EXPECT_FALSE(served(rma::Service::kGather, join(rma::Run{base, -8, 8, 2})));
+  EXPECT_FALSE(served(rma::Service::kGather, join(rma::Run{base, PTRDIFF_MIN, 8, 3})));
+  EXPECT_FALSE(served(rma::Service::kAtomic, join(rma::AtomicRequest{base + 2, 0, 0, {}, {}})));
+  EXPECT_FALSE(served(rma::Service::kAtomic, join(rma::AtomicRequest{base + 16, 0, 0, {}, {}})));
+  EXPECT_TRUE(words[0] == 0 && answer.empty());
+  EXPECT_TRUE(scatter(base + 8) && words[0] == 1 && words[1] == 2);
+}
+
+TEST(Rendezvous, OnlyAMemberWithTheSecretIsLetIn) {
+  const std::vector<Rank> first_of = {0, 0, 2};
+  EXPECT_EQ(check_knock(join(Knock{kSecret, 1}), kSecret, first_of, 0), 1U);
+  for (const Buffer& knock : {join(Knock{{11, 13}, 1}), join(Knock{kSecret, 2}),
+                              join(Knock{kSecret, 3}), join(Knock{kSecret, 1}, 'x'), Buffer()}) {
+    EXPECT_FALSE(check_knock(knock, kSecret, first_of, 0));
+  }
+}
+
+TEST(Rendezvous, ARankOfAnotherReleaseIsNamed) {
+  // A greeting begins with the version.
+  const Exchange exchange = [](Bytes mine, std::byte* all) {
+    std::ranges::copy(mine, std::ranges::copy(mine, all).out);
+    all[mine.size()] = std::byte{'9'};
+  };
+  try {
+    rendezvous(exchange, 0, 2, 0);
+    ADD_FAILURE();
+  } catch (const std::runtime_error& error) {
+    EXPECT_TRUE(std::string_view(error.what()).starts_with("rank 1 runs Nabe 9")) << error.what();
+  }
+}
+
+TEST(Lifeline, ANoticeNeedsTheSecretAndKnownRanks) {
+  const Notice notice = {kSecret, 3, {}, 1, 7, 0, 0, 0};
+  EXPECT_TRUE(parse_notice(bytes_of(notice), kSecret, 4) == notice);
+  EXPECT_FALSE(parse_notice(bytes_of(notice), {11, 13}, 4));
+  EXPECT_FALSE(parse_notice(bytes_of(notice), kSecret, 3));
+  EXPECT_FALSE(parse_notice(bytes_of(notice).first(20), kSecret, 4));
+}
+
+}  // namespace
+}  // namespace nabe::link
