@@ -32,7 +32,10 @@ nabe_binary(
     name = "scenes",
     testonly = True,
     srcs = ["scenes.cc"],
-    copts = ["-O1"],
+    copts = [
+        "-O1",
+        "-Wpedantic",
+    ],
     deps = ["//core/api"],
 )
 

@@ -4,7 +4,7 @@ set -euo pipefail
 flags=(-std=c++20 -fsyntax-only -Wall -Wextra -Wpedantic -Wshadow -Werror -Icore/abi)
 for folder in core/api/*/include; do flags+=("-I$folder"); done
 
-g++ "${flags[@]}" core/api/cxx/scenes.cc
+# BUILD has GCC compile the same file.
 clang++-19 "${flags[@]}" -DGASNET_SEQ core/api/cxx/scenes.cc
 
 errors=$(g++ "${flags[@]}" -xc++ - 2>&1 <<'END' || true
