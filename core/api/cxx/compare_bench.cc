@@ -95,11 +95,15 @@ void compare_memory(gex_TM_t tm, bool first) {
   compare(
       "8-byte put", 1000000, first,
       [=](uint64_t i) { gex_RMA_PutBlocking(tm, peer, words + i % 64, &i, 8, 0); },
+      [=](uint64_t i) { nabe::RemoteRef(peer, words + i % 64).put(i); });
+  compare(
+      "  with index check", 1000000, first,
+      [=](uint64_t i) { gex_RMA_PutBlocking(tm, peer, words + i % 64, &i, 8, 0); },
       [=](uint64_t i) { span[i % 64].put(i); });
   compare(
       "8-byte get", 1000000, first,
       [=](uint64_t i) { gex_RMA_GetBlocking(tm, &counted, peer, words + i % 64, 8, 0); },
-      [=](uint64_t i) { counted = span[i % 64].get(); });
+      [=](uint64_t i) { counted = nabe::RemoteRef(peer, words + i % 64).get(); });
   compare(
       "1024-byte put", 200000, first,
       [&](int) {

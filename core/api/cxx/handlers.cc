@@ -20,34 +20,45 @@ struct Slot {
 constinit std::array<Slot, kSlots> slots;
 uint32_t serial = 0;
 
-[[noreturn]] void fail_message(const am::Token* token, size_t size, const char* problem) {
-  fail("nabe::Handler", "rank %u sent a message of %zu bytes %s", token->tag.source(), size,
-       problem);
-}
-
-void dispatch(am::Token* token, const std::byte* body, size_t size) {
+void dispatch(gex_Token_t token, const std::byte* body, size_t size) {
   const uint32_t word = size < sizeof word ? 0 : load<uint32_t>(body + size - sizeof word);
   const Slot& slot = slots[word % kSlots];
   // Pairs with the release in nabe_cxx_add_handler().
   if (word == 0 || slot.word.load(std::memory_order_acquire) != word) [[unlikely]]
-    fail_message(token, size, "to a handler that does not exist here");
-  const nabe_cxx_handler& handler = slot.handler;
-  const uint32_t span_bytes = size - handler.fixed_bytes;
-  if (span_bytes != 0 && (size < handler.fixed_bytes || handler.element_bytes == 0 ||
-                          span_bytes % handler.element_bytes != 0)) [[unlikely]] {
-    fail_message(token, size, "that does not fit its handler's parameters");
-  }
-  handler.invoke(handler.function, reinterpret_cast<gex_Token_t>(token), body, span_bytes);
+    return nabe_cxx_refuse(token, size, "to a handler that does not exist here");
+  slot.handler.invoke(token, body, size, slot.handler.function);
 }
 
 [[gnu::always_inline]] inline am::Outgoing outgoing(const int32_t* words, size_t count,
-                                                    const void* span, size_t span_bytes,
-                                                    const char* call) {
-  if (span_bytes > am::kMaxMedium) [[unlikely]] {
-    fail(call, "a span of %zu bytes is over the limit of %zu; split it, or use a put", span_bytes,
+                                                    const void* span, size_t span_bytes) {
+  return {am::kTypedHandler, am::kMedium, 0, {words, count}, span, span_bytes};
+}
+
+void check_span(size_t bytes, const char* call) {
+  if (bytes > am::kMaxMedium) {
+    fail(call, "a span of %zu bytes is over the limit of %zu; split it, or use a put", bytes,
          am::kMaxMedium);
   }
-  return {am::kTypedHandler, am::kMedium, 0, {words, count}, span, span_bytes};
+}
+
+[[gnu::noinline]] int request_any(Rank rank, const int32_t* words, size_t count, const void* span,
+                                  size_t span_bytes) {
+  constexpr const char* kCall = "nabe::Handler::send";
+  enter(kCall);
+  check_span(span_bytes, kCall);
+  return !am::send(am::Channel::kRequest, Team::target(nabe_world, rank, kCall).peer,
+                   outgoing(words, count, span, span_bytes), {kCall});
+}
+
+// Takes a valid request that fits a slot, with no stack frame, and leaves all else to the above.
+[[gnu::always_inline]] inline int request(Rank rank, const int32_t* words, size_t count,
+                                          const void* span, size_t span_bytes) {
+  const auto otherwise = [=] { return request_any(rank, words, count, span, span_bytes); };
+  if (this_thread.restrictions != 0 || rank >= nabe_world->_size) [[unlikely]]
+    return otherwise();
+  return am::send_by_lane<pshm::Lane::Slot::kInline>(
+      am::Channel::kRequest, nabe_world->_peers[rank], outgoing(words, count, span, span_bytes),
+      false, otherwise);
 }
 
 }  // namespace
@@ -82,19 +93,26 @@ void nabe_cxx_add_handler(const nabe_cxx_handler* handler, int32_t* word_out) {
 
 void nabe_cxx_remove_handler(int32_t word) { slots[static_cast<uint32_t>(word) % kSlots].word = 0; }
 
-void nabe_cxx_request(gex_Rank_t rank, const int32_t* words, size_t count, const void* span,
-                      size_t span_bytes) {
-  constexpr const char* kCall = "nabe::Handler::send";
-  enter(kCall);
-  am::send(am::Channel::kRequest, Team::target(nabe_world, rank, kCall).peer,
-           outgoing(words, count, span, span_bytes, kCall), {kCall});
+int nabe_cxx_request(gex_Rank_t rank, const int32_t* words, size_t count, const void* span,
+                     size_t span_bytes) {
+  return request(rank, words, count, span, span_bytes);
 }
 
-void nabe_cxx_reply(gex_Token_t token, const int32_t* words, size_t count, const void* span,
-                    size_t span_bytes) {
+int nabe_cxx_request_words(gex_Rank_t rank, const int32_t* words, size_t count) {
+  return request(rank, words, count, nullptr, 0);
+}
+
+int nabe_cxx_reply(gex_Token_t token, const int32_t* words, size_t count, const void* span,
+                   size_t span_bytes) {
   constexpr const char* kCall = "nabe::Handler::reply";
-  am::reply(reinterpret_cast<am::Token*>(token), outgoing(words, count, span, span_bytes, kCall),
-            {kCall});
+  check_span(span_bytes, kCall);
+  return !am::reply(reinterpret_cast<am::Token*>(token), outgoing(words, count, span, span_bytes),
+                    {kCall});
+}
+
+void nabe_cxx_refuse(gex_Token_t token, size_t size, const char* problem) {
+  fail("nabe::Handler", "rank %u sent a message of %zu bytes %s", nabe_cxx_source(token), size,
+       problem);
 }
 
 gex_Rank_t nabe_cxx_source(gex_Token_t token) {

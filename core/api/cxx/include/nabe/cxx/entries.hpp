@@ -27,19 +27,21 @@ void nabe_cxx_atomic(nabe_type type, gex_OP_t op, gex_Rank_t rank, void* address
 // A typed message's body is its span's elements, then `words`, of which the last is the handler's.
 enum { NABE_CXX_MOST_WORDS = 30 };
 struct nabe_cxx_handler {
-  void (*invoke)(void* function, gex_Token_t token, const void* body, size_t span_bytes);
+  void (*invoke)(gex_Token_t token, const void* body, size_t size, void* function);
   void* function;
-  uint32_t fixed_bytes;    // of all the words
-  uint32_t element_bytes;  // zero if it takes no span
   uint64_t signature;
 };
 // Collective. Gives the handler's word, before any message for it can arrive.
 void nabe_cxx_add_handler(const nabe_cxx_handler* handler, int32_t* word);
 void nabe_cxx_remove_handler(int32_t word);
-void nabe_cxx_request(gex_Rank_t rank, const int32_t* words, size_t count, const void* span,
-                      size_t span_bytes);
-void nabe_cxx_reply(gex_Token_t token, const int32_t* words, size_t count, const void* span,
-                    size_t span_bytes);
+// Each returns zero.
+int nabe_cxx_request(gex_Rank_t rank, const int32_t* words, size_t count, const void* span,
+                     size_t span_bytes);
+int nabe_cxx_request_words(gex_Rank_t rank, const int32_t* words, size_t count);
+int nabe_cxx_reply(gex_Token_t token, const int32_t* words, size_t count, const void* span,
+                   size_t span_bytes);
+// Ends the job over a message that has arrived.
+[[gnu::cold]] void nabe_cxx_refuse(gex_Token_t token, size_t size, const char* problem);
 gex_Rank_t nabe_cxx_source(gex_Token_t token);
 
 NABE_END_API

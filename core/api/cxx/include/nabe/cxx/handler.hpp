@@ -45,6 +45,14 @@ struct Layout {
   static constexpr size_t kWords = kOffsets.back() + 1;
   static constexpr size_t kElementBytes = (kElement<Args> + ... + 0);
 
+  static constexpr bool fits(size_t size) {
+    if constexpr (kElementBytes == 0) {
+      return size == kWords * 4;
+    } else {
+      return size >= kWords * 4 && (size - kWords * 4) % kElementBytes == 0;
+    }
+  }
+
   // Tells handlers of different types apart, alike for every compiler.
   static constexpr uint64_t kSignature = [] {
     uint64_t hash = 0;
@@ -91,8 +99,7 @@ class Handler<void(Args...)> {
     requires std::invocable<F&, Args...> || std::invocable<F&, Token, Args...>
   Handler(F function)
       : function_(new F(std::move(function)), [](void* f) { delete static_cast<F*>(f); }) {
-    const nabe_cxx_handler handler = {invoke<F>, function_.get(), Layout::kWords * 4,
-                                      Layout::kElementBytes, Layout::kSignature};
+    const nabe_cxx_handler handler = {invoke<F>, function_.get(), Layout::kSignature};
     nabe_cxx_add_handler(&handler, &word_);
   }
   Handler(const Handler&) = delete;
@@ -105,12 +112,21 @@ class Handler<void(Args...)> {
   }
 
   // The arguments are copied by the time that these return. Messages arrive in any order.
-  void send(Rank rank, const Args&... args) const { post(nabe_cxx_request, rank, args...); }
+  void send(Rank rank, const Args&... args) const { post(request, rank, args...); }
   void reply(Token token, const Args&... args) const {
     post(nabe_cxx_reply, token.handle(), args...);
   }
 
  private:
+  static void request(Rank rank, const int32_t* words, size_t count, const void* span,
+                      size_t span_bytes) {
+    if constexpr (Layout::kElementBytes == 0 && Layout::kWords <= NABE_CXX_MOST_WORDS) {
+      nabe_cxx_request_words(rank, words, count);
+    } else {
+      nabe_cxx_request(rank, words, count, span, span_bytes);
+    }
+  }
+
   template <class Post, class To>
   [[gnu::always_inline]] void post(Post entry, To to, const Args&... args) const {
     std::array<int32_t, Layout::kWords> words = {};
@@ -142,10 +158,12 @@ class Handler<void(Args...)> {
     }
   }
 
-  // The library has checked the body's size. An exception has nowhere to go, and ends the job.
+  // An exception has nowhere to go, and ends the job.
   template <class F>
-  static void invoke(void* function, gex_Token_t token, const void* body,
-                     size_t span_bytes) noexcept {
+  static void invoke(gex_Token_t token, const void* body, size_t size, void* function) noexcept {
+    if (!Layout::fits(size)) [[unlikely]]
+      return nabe_cxx_refuse(token, size, "that does not fit its handler's parameters");
+    const size_t span_bytes = size - Layout::kWords * 4;
     [&]<size_t... kIndex>(std::index_sequence<kIndex...>) {
       F& f = *static_cast<F*>(function);
       if constexpr (std::invocable<F&, Token, Args...>) {

@@ -20,13 +20,20 @@ class RemoteRef {
   Rank rank() const { return rank_; }
   T* address() const { return address_; }
 
+  // The slow paths have their own copies, so that the fast ones keep the value in registers.
   void put(const T& value) const {
-    gex_RMA_PutBlocking(nabe_world, rank_, address_, &value, sizeof(T), 0);
+    if (nabe_try_put(nabe_world, rank_, address_, &value, sizeof(T))) return;
+    const T copy = value;
+    nabe_put(nabe_world, rank_, address_, &copy, sizeof(T), GEX_EVENT_DEFER, 0, NABE_BLOCKING);
   }
   [[nodiscard]] T get() const {
-    std::array<std::byte, sizeof(T)> bytes;
-    gex_RMA_GetBlocking(nabe_world, bytes.data(), rank_, address_, sizeof(T), 0);
-    return std::bit_cast<T>(bytes);
+    std::array<std::byte, sizeof(T)> near;
+    if (nabe_try_get(nabe_world, rank_, near.data(), address_, sizeof(T))) {
+      return std::bit_cast<T>(near);
+    }
+    std::array<std::byte, sizeof(T)> far;
+    nabe_get(nabe_world, rank_, far.data(), address_, sizeof(T), 0, NABE_BLOCKING);
+    return std::bit_cast<T>(far);
   }
 
   // Atomics, as in std::atomic with acquire and release order. They are atomic with respect to each
