@@ -19,6 +19,7 @@ nabe_test(
         "3x1",
         "2x2",
     ],
+    visibility = ["//tests/hosts:__pkg__"],
 )
 
 # Past the 16 members that one flat step serves, and an odd number of neighborhoods with leaders.
