@@ -244,6 +244,19 @@ TEST_F(Am2, AReplyThatCannotBeDeliveredComesBackToTheReplier) {
   EXPECT_TRUE((returns == std::vector<Return>{{EBADHANDLER, AM_REPLY_IM, kUnset}}));
 }
 
+TEST_F(Am2, ThePollThatRunsARanksOwnRequestAlsoRunsItsReply) {
+  Port port;
+  static bool answered;
+  AM_SetHandler(
+      port.ep, kAnswer, +[](void* token) { answered = AM_Reply0(token, kCount) == AM_OK; });
+  for (int i = 1; i <= 200; ++i) {
+    answered = false;
+    AM_Request0(port.ep, me(), kAnswer);
+    while (!answered) AM_Poll(port.bundle);
+    EXPECT_EQ(counted, i);
+  }
+}
+
 TEST_F(Am2, TheTagsAllAndNoneAcceptEverythingAndNothing) {
   Port port;
   AM_SetTag(port.ep, AM_ALL);
