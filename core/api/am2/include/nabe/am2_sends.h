@@ -17,7 +17,7 @@ int nabe_am2_reply_data(void* _token, const int32_t* _words, unsigned _args, con
                         size_t _bytes, uintptr_t _offset);
 
 #define NABE_AM2_TO_request ep_t _ep, amudp_node_t _index
-#define NABE_AM2_TO_reply void* _token
+#define NABE_AM2_TO_reply void* _token  // NOLINT(bugprone-macro-parentheses)
 #define NABE_AM2_PASS_request _ep, _index
 #define NABE_AM2_PASS_reply _token
 #define NABE_AM2_WORDS(M, Category) \
