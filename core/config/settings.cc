@@ -20,7 +20,8 @@ bool count(std::string_view text, Settings& into) {
 template <auto kField, auto kParse>
 bool parsed(std::string_view text, Settings& into) {
   const auto value = kParse(text);
-  if (value) into.*kField = *value;
+  // Some fields are optional themselves.
+  if (value) into.*kField = *value;  // NOLINT(bugprone-optional-value-conversion)
   return value.has_value();
 }
 

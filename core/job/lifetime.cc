@@ -107,7 +107,7 @@ class Watcher {
     if (job().steward()) roster_.overseer().claim();
     if (!roster_.facts().supervised) coroner_.emplace();
     for (Clock::time_point next_tick = Clock::now() + kWatcherTick;;) {
-      if (job().steward()) {
+      if (job().steward() && coroner_) {
         job().steward()->attend(*coroner_);
       } else {
         roster_.await_verdict(roster_.verdict() ? 20ms : kWatcherTick);

@@ -110,15 +110,15 @@ TEST_P(Ending, ARandomRankIsKilledAtARandomMoment) {
       std::this_thread::sleep_for(200us);
     }
     // Start-up takes far longer than the rest, so half of the rounds count from its end.
-    if (seed % 2 != 0) job.await_note("pid");
+    // mpirun 4.1 itself can hang if a rank dies while connecting to it.
+    if (seed % 2 != 0 || under_mpirun()) job.await_note("pid");
     std::this_thread::sleep_for(1us * (random() % (400000 >> random() % 10)));
     const size_t victim = random() % ranks.size();
     job.mark();
     ASSERT_EQ(kill(ranks[victim], SIGKILL), 0);
     if (random() % 2 != 0) job.release();
     const Outcome outcome = job.finish();
-    // Before they have joined, only mpirun can end the others, and it takes its time.
-    ASSERT_TRUE(ended_within(outcome, 137, under_mpirun() ? 3 : 1));
+    ASSERT_TRUE(ended_within(outcome, 137, 1));
     if (under_mpirun()) continue;
     ASSERT_TRUE(reported(outcome, 137, "rank " + std::to_string(victim) + " .*SIGKILL"));
   }

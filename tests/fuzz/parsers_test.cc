@@ -1,9 +1,11 @@
 // What arrives from outside the job, or malformed, is dropped before any of it is used.
 #include <gtest/gtest.h>
+#include <unistd.h>
 
 #include <algorithm>
 
 #include "core/job/lifeline.h"
+#include "core/job/local_socket.h"
 #include "core/job/rendezvous.h"
 #include "core/link/packet.h"
 #include "core/rma/servers.h"
@@ -139,6 +141,17 @@ TEST(Rendezvous, OnlyAMemberWithTheSecretIsLetIn) {
                               join(Knock{kSecret, 3}), join(Knock{kSecret, 1}, 'x'), Buffer()}) {
     EXPECT_FALSE(check_knock(knock, kSecret, first_of, 0));
   }
+}
+
+TEST(Rendezvous, AnotherUserIsTurnedAway) {
+  const std::string name = "nabe-test/" + std::to_string(random_secret()[0]);
+  const pshm::Descriptor listener = listen_locally(name);
+  if (seteuid(65534) != 0) GTEST_SKIP() << "this process cannot become another user";
+  EXPECT_FALSE(connect_locally(name));
+  ASSERT_EQ(seteuid(getuid()), 0);
+  EXPECT_FALSE(accept_locally(listener));
+  const pshm::Descriptor member = connect_locally(name);
+  EXPECT_TRUE(member && accept_locally(listener));
 }
 
 TEST(Rendezvous, ARankOfAnotherReleaseIsNamed) {

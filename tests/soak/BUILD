@@ -21,3 +21,37 @@ sh_test(
         "//net/fabric:libnabe-fabric.so",
     ],
 )
+
+# One rank, because ThreadSanitizer cannot follow an ordering that passes through another process.
+sh_test(
+    name = "threads",
+    size = "small",
+    srcs = [":program"],
+    args = [
+        "1",
+        "4",
+    ],
+    env = {
+        "NABE_POLLING_THREADS": "1",
+        "NABE_QUEUE_DEPTH": "2",
+    },
+    tags = ["tsan"],
+)
+
+sh_test(
+    name = "mixed",
+    size = "small",
+    srcs = [":program"],
+    args = [
+        "1",
+        "2",
+    ],
+    data = ["//net/fabric:libnabe-fabric.so"],
+    env = {
+        "ASAN_OPTIONS": "detect_leaks=0",  # libfabric keeps what it allocates on loading
+        "GASNET_PSHM_NODES": "3",
+        "GASNET_SUPERNODE_MAXSIZE": "2",
+        "NABE_PLUGIN_PATH": "net/fabric",
+    },
+    tags = ["asan"],
+)

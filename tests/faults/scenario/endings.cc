@@ -311,6 +311,7 @@ SCENARIO(many_in_flight) {
   const gex_Rank_t peer = (me + ranks / 2) % ranks;
   auto* there = reinterpret_cast<uint64_t*>(segment_of(peer));
   std::vector<gex_Event_t> events;
+  events.reserve(70300);
   for (uint64_t i = 0; i < 70000; ++i) {
     events.push_back(gex_RMA_PutNBVal(world, peer, there + i, i, 8, 0));
   }
@@ -340,7 +341,7 @@ SCENARIO(with_mpi) {
   void* mpi = dlopen("libmpi.so.40", RTLD_NOW | RTLD_GLOBAL);
   REQUIRE(mpi);
   const auto call = [&](const char* name, auto... values) {
-    REQUIRE(reinterpret_cast<int (*)(decltype(values)...)>(dlsym(mpi, name))(values...) == 0);
+    if (reinterpret_cast<int (*)(decltype(values)...)>(dlsym(mpi, name))(values...) != 0) abort();
   };
   void* everyone = dlsym(mpi, "ompi_mpi_comm_world");
   if (is(0, "last")) join();
