@@ -14,9 +14,23 @@ using namespace std::chrono_literals;
 
 constexpr auto kTick = 900us;
 constexpr auto kLongestPark = 100ms;
+// A peer's reads and writes come in series, which the program never hears of. While it sleeps its
+// CPU is free, so the keeper stays awake this long for the next.
+constexpr auto kAlertTime = 100us;
 // For work that no descriptor announces: some looks in a row, then ever longer naps.
 constexpr unsigned kQuickLooks = 8;
 constexpr auto kShortestNap = 20us;
+
+// Returns whether the network's descriptor is readable.
+bool nap(const pshm::Descriptor& bell, int network, std::chrono::nanoseconds time) {
+  std::array<pollfd, 2> ready = {{{bell.get(), POLLIN, 0}, {network, POLLIN, 0}}};
+  const timespec limit = {0, time.count()};
+  ppoll(ready.data(), ready.size(), &limit, nullptr);
+  if (ready[0].revents & POLLNVAL) fail(nullptr, "the program closed the network's descriptors");
+  eventfd_t rings = 0;
+  if (ready[0].revents != 0) eventfd_read(bell.get(), &rings);
+  return ready[1].revents != 0;
+}
 
 }  // namespace
 
@@ -26,41 +40,40 @@ void Link::call_keeper() {
 }
 
 void Link::keep() {
+  const int network = network_.info().wait_fd;
   unsigned empty_looks = 0;
-  for (Lock lock(mutex_); !closed_;) {
-    std::chrono::nanoseconds nap = kTick;
-    int network_fd = -1;
-    const bool program_polls = std::exchange(polled_, false);
-    if (sender_.holds_packets() &&
-        (!program_polls || Clock::now() - sender_.oldest() > kTick / 4)) {
-      sender_.flush();
-    }
-    if (program_polls) {
+  for (Clock::time_point alert_until;;) {
+    // The lock is seldom free while the program polls, and waiting for it would slow the program.
+    const bool program_polls = polled_.exchange(false);
+    if (program_polls && Clock::now() - kTick / 4 < sender_.oldest()) {
       empty_looks = 0;
-    } else if (pump()) {
+      nap(keeper_bell_, -1, kTick);
+      continue;
+    }
+
+    Lock lock(mutex_);
+    if (closed_) return;
+    sender_.flush();
+    if (pump()) {
+      lock.unlock();
       engine.ring();
       empty_looks = 0;
-      nap = 0s;
-    } else if (network_.info().wait_fd >= 0 && !sender_.holds_packets() && network_.may_sleep()) {
-      network_fd = network_.info().wait_fd;
-      nap = kLongestPark;
-    } else if (++empty_looks < kQuickLooks) {
-      nap = 0s;
+    } else if (!program_polls && network >= 0 && !sender_.holds_packets() && network_.may_sleep()) {
+      parked_ = true;
+      lock.unlock();
+      bool readable = false;
+      while (!readable && parked_ && Clock::now() < alert_until)
+        readable = nap(keeper_bell_, network, 0s);
+      if (!readable && parked_) readable = nap(keeper_bell_, network, kLongestPark);
+      if (readable && !polled_ && engine.has_cpu_to_spare())
+        alert_until = Clock::now() + kAlertTime;
+      parked_ = false;
+      empty_looks = 0;
     } else {
-      nap =
-          std::min<std::chrono::nanoseconds>(kShortestNap * (empty_looks - kQuickLooks + 1), kTick);
+      lock.unlock();
+      const auto time = kShortestNap * (std::max(++empty_looks, kQuickLooks) - kQuickLooks);
+      nap(keeper_bell_, -1, program_polls ? kTick : std::min(time, kTick));
     }
-    parked_ = network_fd >= 0;
-    lock.unlock();
-
-    std::array<pollfd, 2> ready = {{{keeper_bell_.get(), POLLIN, 0}, {network_fd, POLLIN, 0}}};
-    const timespec limit = {0, nap.count()};
-    ppoll(ready.data(), ready.size(), &limit, nullptr);
-    if (ready[0].revents & POLLNVAL) fail(nullptr, "the program closed the network's descriptors");
-    eventfd_t rings = 0;
-    if (ready[0].revents != 0) eventfd_read(keeper_bell_.get(), &rings);
-    lock.lock();
-    parked_ = false;
   }
 }
 

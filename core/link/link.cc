@@ -117,6 +117,7 @@ void Link::close() {
   const Lock lock(mutex_);
   if (std::exchange(closed_, true)) return;
   engine.want(Engine::kNetwork, false);
+  polled_ = false;
   call_keeper();
   network_.close();
 }
@@ -146,7 +147,7 @@ bool Link::poll(Scope scope) {
   bool moved = false;
   if (due()) {
     if (const Lock lock(mutex_, std::try_to_lock); lock && !closed_) {
-      polled_ = true;
+      polled_.store(true, std::memory_order_relaxed);
       const bool paused = !std::exchange(appended_, false);
       if (paused) sender_.note_pause();
       if (sender_.holds_packets()) {

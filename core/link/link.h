@@ -124,9 +124,9 @@ class Link final : public Source {
   Observed<uint32_t> skipped_;
   Observed<uint64_t> local_work_;
   Observed<uint64_t> letters_;
-  bool appended_ = false;  // since the program's last poll
-  bool polled_ = false;    // by the program, since the keeper's last look
-  bool parked_ = false;    // the keeper is asleep on the network's descriptor
+  bool appended_ = false;             // since the program's last poll
+  std::atomic<bool> polled_ = false;  // by the program, since the keeper's last look
+  std::atomic<bool> parked_ = false;  // the keeper is asleep on the network's descriptor
   pshm::Descriptor keeper_bell_;
 };
 

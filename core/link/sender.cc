@@ -64,10 +64,7 @@ void Sender::append(Rank rank, Class kind, uint64_t tag, Body body) {
   RecordHeader record = {0, kind, tag};
   for (const Bytes part : body) record.size += part.size();
   const size_t bytes = record_bytes(record.size);
-  if (to.size + bytes > kMaxPacket) {
-    seal(to);
-    if (unsent_.size() == 1) oldest_ = Clock::now();
-  }
+  if (to.size + bytes > kMaxPacket) seal(to);
   open(to);
   std::byte* out = to.open->data() + to.size;
   to.size += bytes;
@@ -99,6 +96,7 @@ bool Sender::seal(Connection& to) {
   if (to.refused.empty() && unsent_.back() == &to) {
     to.listed = false;
     unsent_.pop_back();
+    if (unsent_.empty()) oldest_ = Clock::time_point::max();
   }
   return sent;
 }
@@ -107,6 +105,7 @@ bool Sender::flush() {
   bool sent = false;
   for (size_t i = unsent_.size(); i-- != 0;) sent |= seal(*unsent_[i]);
   std::erase_if(unsent_, [](Connection* to) { return !(to->listed = !to->refused.empty()); });
+  if (unsent_.empty()) oldest_ = Clock::time_point::max();
   return sent;
 }
 

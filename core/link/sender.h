@@ -9,6 +9,7 @@
 
 #include "core/link/network.h"
 #include "core/link/packet.h"
+#include "core/progress/thread.h"
 
 namespace nabe::link {
 
@@ -44,6 +45,7 @@ class Sender {
   // Offers everything to the network; returns whether a packet left.
   bool flush();
   bool holds_packets() const { return !unsent_.empty(); }
+  // Since when it has held any; the end of time if it holds none. Any thread may ask.
   Clock::time_point oldest() const { return oldest_; }
 
  private:
@@ -75,7 +77,7 @@ class Sender {
   Rank me_;
   uint32_t window_;
   uint64_t pauses_ = 1;
-  Clock::time_point oldest_;
+  Observed<Clock::time_point> oldest_ = Clock::time_point::max();
   std::vector<std::unique_ptr<Connection>> connections_;
   std::vector<Connection*> unsent_;
   std::vector<std::unique_ptr<Buffer>> spare_;

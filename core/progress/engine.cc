@@ -21,9 +21,14 @@ constexpr uint32_t kEagerSpins = 256;  // without a pause instruction, which wou
 constexpr uint32_t kSpins = 1024;
 constexpr uint32_t kCrowdedSpins = 128;
 constexpr uint32_t kYieldsPerReview = 32;
-constexpr uint32_t kLeastYields = 8;
+constexpr uint32_t kLeastYields = 4;
 constexpr int64_t kYieldTime = 1'000'000;
 constexpr int64_t kPoliteYieldTime = 20'000;
+// A yield to a thread that computes lasts its whole time slice, whereas a sleeper that is woken
+// runs at once. After one such yield, waits sleep instead for a while.
+constexpr int64_t kLongestFairYield = 700'000;
+constexpr int64_t kTurnOfWaitingRank = 20'000;
+constexpr int64_t kRivalMemory = 8;  // times the length of that yield
 constexpr int64_t kShortestSleep = 100'000;
 constexpr int64_t kLongestSleep = 4'000'000;  // for each rank that shares a CPU
 constexpr int64_t kLongestCrowdedSleep = 100'000'000;
@@ -51,7 +56,9 @@ void Engine::set_crowding(unsigned ranks, unsigned cpus) {
   crowded_ = ranks > cpus;
   sees_whole_host_ = ranks == inbox_.mailboxes().members();
   set_spinning(!crowded_);
-  longest_sleep_ = std::min(kLongestSleep * ((ranks + cpus - 1) / cpus), kLongestCrowdedSleep);
+  const int64_t sharers = (ranks + cpus - 1) / cpus;
+  longest_sleep_ = std::min(kLongestSleep * sharers, kLongestCrowdedSleep);
+  longest_fair_yield_ = kLongestFairYield + sharers * kTurnOfWaitingRank;
   // Ranks that take turns on a CPU gain nothing from large arenas, and there are many of them.
   if (crowded_) inbox_.limit_arenas(pshm::Capacity::kLeastArena);
   spreader_.announce();
@@ -157,17 +164,19 @@ void Engine::pause(nabe_wait_t& wait, const Reason& reason) {
     return relax();
   }
   wait._spins = kSpins;
-  // Most waits end after a yield or two, and never need the clock.
-  wait._yields = std::min(wait._yields + 1, kLeastYields + 1);
-  if (wait._yields == kLeastYields) {
-    wait._since = now();
+  const int64_t time = now();
+  if (wait._yields == 0) {
+    wait._since = time;
     wait._ticket = 0;
   }
-  const int64_t waited = wait._yields > kLeastYields ? now() - wait._since : 0;
-  const bool to_sleep = waited > (polite_ ? kPoliteYieldTime : kYieldTime);
+  wait._yields = std::min(wait._yields + 1, kLeastYields);
+  const int64_t waited = time - wait._since;
+  const bool to_sleep =
+      time < rivalled_until_ ||
+      (wait._yields == kLeastYields && waited > (polite_ ? kPoliteYieldTime : kYieldTime));
   if (wanted(kNetwork)) sources_[kNetwork]->resting(to_sleep);
   if (to_sleep) return sleep(wait, reason, waited);
-  yield();
+  yield(time);
 }
 
 void Engine::sleep(nabe_wait_t& wait, const Reason& reason, int64_t waited) {
@@ -189,7 +198,7 @@ void Engine::sleep(nabe_wait_t& wait, const Reason& reason, int64_t waited) {
   if (this_thread.is_founder) spreader_.announce();
 }
 
-void Engine::yield() {
+void Engine::yield(int64_t start) {
   // A review reads every neighbour's door, so a large neighborhood has fewer.
   const uint32_t interval = spins_ != 0 ? 1 : kYieldsPerReview + inbox_.mailboxes().members();
   if (this_thread.is_founder && ++this_thread.yields >= interval) {
@@ -198,12 +207,15 @@ void Engine::yield() {
     if (crowded_ && sees_whole_host_) set_spinning(alone);
   }
   sched_yield();
+  const int64_t length = now() - start;
+  if (length > longest_fair_yield_)
+    rivalled_until_ = start + std::min(kRivalMemory * length, kLongestCrowdedSleep);
 }
 
 int Engine::give_way() {
   sweep_if_due();
   if (spins_ == 0 && wanted(kNetwork)) sources_[kNetwork]->resting(false);
-  yield();
+  yield(now());
   return 0;
 }
 

@@ -65,6 +65,8 @@ class Engine {
   void tick();
 
   const pshm::Inbox& inbox() const { return inbox_; }
+  // Whether the program sleeps here, on a CPU that no other rank needs.
+  bool has_cpu_to_spare() const { return !crowded_ && inbox_.bell().has_sleepers(); }
   // Wakes this process's sleepers.
   void ring() const { inbox_.bell().ring(); }
 
@@ -106,7 +108,7 @@ class Engine {
   void watch_last_lane() const;
   void rest(nabe_wait_t& wait, const Reason& reason);
   void sleep(nabe_wait_t& wait, const Reason& reason, int64_t waited);
-  void yield();
+  void yield(int64_t start);
   int give_way();
   void set_spinning(bool spinning);
   void sweep_if_due() const;
@@ -122,6 +124,8 @@ class Engine {
   bool sees_whole_host_ = false;
   Spreader spreader_;
   int64_t longest_sleep_ = 0;
+  int64_t longest_fair_yield_ = 0;
+  Observed<int64_t> rivalled_until_;
   std::atomic<bool> polite_ = false;
 };
 
