@@ -9,6 +9,7 @@ nabe_library(
     ],
     visibility = ["//:inside_core"],
     deps = [
+        "//core/abi",
         "//core/config",
         "//pshm:message",
     ],

@@ -85,7 +85,7 @@ bool Draft::commit(const Outgoing& message, const SendOptions& options) {
     return false;
   }
   if (token) token->replied = true;
-  if (_address != body_) write_payload(body_, _address, message.size);
+  if (_address != body_) copy_bytes(body_, _address, message.size);
   write_words(body_ + message.size, message.words);
   const size_t words = message.words.size_bytes();
   this_thread.outbox->commit(peer_._neighbour, channel_, tag_of(channel_, message).bits(),

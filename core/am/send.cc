@@ -28,7 +28,7 @@ bool post_to_neighbour(Channel channel, const Peer& peer, const Frame& frame,
     return false;
   }
   first();
-  write_payload(body, frame.payload.data(), frame.payload.size());
+  copy_bytes(body, frame.payload.data(), frame.payload.size());
   body = std::ranges::copy(frame.landing, body + frame.payload.size()).out;
   write_words(body, frame.words);
   outbox.commit(peer._neighbour, channel, frame.tag.bits(), frame.size(), frame.size());

@@ -41,28 +41,6 @@ inline Tag tag_of(Channel channel, const Outgoing& message) {
           message.args};
 }
 
-[[gnu::always_inline]] inline void write_payload(std::byte* body, const void* payload,
-                                                 size_t size) {
-  const auto* from = static_cast<const std::byte*>(payload);
-  if (size - 16 <= 32) {
-    std::memcpy(body, from, 16);
-    if (size > 32) std::memcpy(body + 16, from + 16, 16);
-    std::memcpy(body + size - 16, from + size - 16, 16);
-  } else if (size - 8 <= 8) {
-    std::memcpy(body, from, 8);
-    std::memcpy(body + size - 8, from + size - 8, 8);
-  } else if (size - 4 < 4) {
-    std::memcpy(body, from, 4);
-    std::memcpy(body + size - 4, from + size - 4, 4);
-  } else if (size - 1 < 3) {
-    body[0] = from[0];
-    body[size / 2] = from[size / 2];
-    body[size - 1] = from[size - 1];
-  } else if (size != 0) {
-    nabe_copy_bulk(body, from, size);
-  }
-}
-
 // The caller has just stored each word. A wider load would wait for those stores to retire, and
 // they queue behind the previous message's cache miss.
 inline void write_words(std::byte* at, std::span<const Arg> words) {
@@ -110,7 +88,7 @@ template <size_t kMost, class Otherwise>
   std::byte* body = route.lane.reserve(size);
   if (!body) [[unlikely]]
     return otherwise();
-  write_payload(body, message.payload, message.size);
+  copy_bytes(body, message.payload, message.size);
   write_words(body + message.size, message.words);
   route.lane.commit(tag_of(channel, message).bits(), size, size);
   const uint64_t sent = note_sent(message.size);

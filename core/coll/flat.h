@@ -2,7 +2,7 @@
 // reads what it needs from the others. It costs one crossing between caches.
 #pragma once
 
-#include "core/am/send.h"
+#include "core/am/bytes.h"
 #include "core/coll/group.h"
 
 namespace nabe::coll {
@@ -22,7 +22,7 @@ inline void fold_posts(const pshm::Board& board, const Reducer& reducer, std::by
   for (uint32_t place = board.size() - 1; place-- != 0; folded = out) {
     reducer.combine(board.read(place, size), folded, out, size);
   }
-  if (folded != out) am::write_payload(out, folded, size);
+  if (folded != out) copy_bytes(out, folded, size);
 }
 
 // Returns whether it has finished.
@@ -33,7 +33,7 @@ inline bool advance_flat(Group& group, const Request& request) {
   if (!group.posted) {
     const size_t given = request.kind == Kind::kBroadcast && !is_root ? 0 : size;
     if (!group.may_post(given)) return false;
-    am::write_payload(board.draft(given), request.from, given);
+    copy_bytes(board.draft(given), request.from, given);
     group.post(Group::kEveryone);
     group.posted = true;
     board.warm();
@@ -43,7 +43,7 @@ inline bool advance_flat(Group& group, const Request& request) {
     if (!is_root && !group.heard(request.root)) return false;
     board.warm();  // again, as its readers may have begun to look
     const std::byte* data = is_root ? request.from : board.read(request.root, size);
-    if (data != request.to) am::write_payload(request.to, data, size);
+    if (data != request.to) copy_bytes(request.to, data, size);
   } else if (request.kind != Kind::kReduceToOne || is_root) {
     for (; group.next_place < board.size(); ++group.next_place) {
       if (group.next_place != board.me() && !group.heard(group.next_place)) return false;
@@ -52,7 +52,7 @@ inline bool advance_flat(Group& group, const Request& request) {
     board.note_all_reached();
     if (request.kind == Kind::kAllGather) {
       for (uint32_t place = 0; place < board.size(); ++place) {
-        am::write_payload(request.to + place * size, board.read(place, size), size);
+        copy_bytes(request.to + place * size, board.read(place, size), size);
       }
     } else if (size != 0) {
       fold_posts(board, request.reducer, request.to, size);

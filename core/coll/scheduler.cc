@@ -8,6 +8,7 @@
 #include "core/coll/letters.h"
 #include "core/job/fail.h"
 #include "core/job/job.h"
+#include "core/segment/directory.h"
 
 namespace nabe::coll {
 namespace {

@@ -2,11 +2,10 @@
 // checked and described to a peer.
 #pragma once
 
-#include <nabe/abi.h>
-
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
+
+#include "core/am/bytes.h"
 
 namespace nabe::rma {
 
@@ -46,11 +45,11 @@ inline Run packed(const Run& run, const void* address) {
 void copy_pieces(const Run& to, const Run& from);
 
 // `from` has the piece size and count of `to`.
-inline void copy(const Run& to, const Run& from) {
+[[gnu::always_inline]] inline void copy(const Run& to, const Run& from) {
   if (to.count == 1) {
-    nabe_copy(reinterpret_cast<void*>(to.address), reinterpret_cast<void*>(from.address), to.size);
+    copy_bytes(reinterpret_cast<void*>(to.address), reinterpret_cast<void*>(from.address), to.size);
   } else {
-    copy_pieces(to, from);
+    copy_pieces(Run(to), Run(from));  // copies, so that the caller's stay in registers
   }
 }
 

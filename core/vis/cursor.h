@@ -11,7 +11,8 @@ namespace nabe::vis {
 template <class Shape>
 class Cursor {
  public:
-  explicit Cursor(Shape& shape) : shape_(shape) {}
+  // `first` has been taken from the shape already.
+  explicit Cursor(Shape& shape, const rma::Run& first = {}) : shape_(shape), run_(first) {}
 
   // Whether bytes remain. The other calls need that.
   bool more() {
@@ -68,11 +69,11 @@ class Cursor {
   size_t used_ = 0;  // of the first piece
 };
 
-// Returns whether both had the same number of bytes.
 template <class To, class From>
-bool copy_between(To& to_shape, From& from_shape) {
-  Cursor to(to_shape);
-  Cursor from(from_shape);
+[[gnu::noinline]] bool copy_unevenly(To to_shape, rma::Run to_first, From from_shape,
+                                     rma::Run from_first) {
+  Cursor to(to_shape, to_first);
+  Cursor from(from_shape, from_first);
   while (to.more()) {
     if (!from.more()) return false;
     if (to.piece_size() == from.piece_size()) {
@@ -87,6 +88,20 @@ bool copy_between(To& to_shape, From& from_shape) {
     }
   }
   return !from.more();
+}
+
+// Returns whether both had the same number of bytes. Most often they are cut alike.
+template <class To, class From>
+[[gnu::always_inline]] inline bool copy_between(To to, From from) {
+  for (;;) {
+    rma::Run out;
+    rma::Run in;
+    const bool more = to.next(out);
+    if (!from.next(in) && !more) return true;
+    if (out.size != in.size || out.count != in.count) [[unlikely]]
+      return copy_unevenly(to, out, from, in);
+    rma::copy(out, in);
+  }
 }
 
 }  // namespace nabe::vis

@@ -9,7 +9,8 @@ namespace nabe::vis {
 Lattice::Lattice(size_t element, const size_t* counts, const ptrdiff_t* to_strides,
                  const ptrdiff_t* from_strides, size_t levels, const char* call)
     : element_(element) {
-  if (element == 0 || std::count(counts, counts + levels, 0) != 0) element_ = levels = 0;
+  if (element == 0 || std::find(counts, counts + levels, 0) != counts + levels)
+    element_ = levels = 0;
   size_t bytes = element;
   for (size_t level = 0; level < levels; ++level) {
     if (counts[level] == 1) continue;
@@ -18,14 +19,15 @@ Lattice::Lattice(size_t element, const size_t* counts, const ptrdiff_t* to_strid
     }
     dimensions_[depth_++] = {counts[level], {to_strides[level], from_strides[level]}};
   }
-  fold();
+  if (depth_ != 0) fold();
   if (depth_ == 0) dimensions_[depth_++] = {1, {0, 0}};
 }
 
 // No two elements overlap at the destination, so the dimensions may be taken in any order.
 void Lattice::fold() {
   const std::span all(dimensions_.data(), depth_);
-  std::ranges::sort(all, {}, [](const Dimension& d) { return std::labs(d.stride[kTo]); });
+  if (depth_ > 1)
+    std::ranges::sort(all, {}, [](const Dimension& d) { return std::labs(d.stride[kTo]); });
   const auto continues = [](const Dimension& outer, const Dimension& inner) {
     const auto reach = [&](Side side) {
       return static_cast<ptrdiff_t>(inner.stride[side] * inner.count);

@@ -1,4 +1,5 @@
-// The three ways to describe non-contiguous memory. Each yields its bytes, in order, as runs.
+// The three ways to describe non-contiguous memory. Each yields its bytes, in order, as runs, and
+// is small enough to be kept in registers.
 #pragma once
 
 #include <algorithm>
@@ -22,7 +23,7 @@ class VectorShape {
   VectorShape(const void* pieces, size_t count)
       : next_(static_cast<const std::byte*>(pieces)), left_(count) {}
 
-  bool next(Run& run) {
+  [[gnu::always_inline]] bool next(Run& run) {
     if (left_ == 0) return false;
     Piece piece;
     std::memcpy(&piece, next_, sizeof piece);  // the fronts' lists have types of their own
@@ -42,7 +43,7 @@ class IndexedShape {
   IndexedShape(std::span<void* const> addresses, size_t size)
       : addresses_(addresses), size_(size) {}
 
-  bool next(Run& run) {
+  [[gnu::always_inline]] bool next(Run& run) {
     if (addresses_.empty()) return false;
     run = {reinterpret_cast<uintptr_t>(addresses_.front()), 0, size_, 1};
     addresses_ = addresses_.subspan(1);
@@ -82,15 +83,19 @@ class Lattice {
 
 class StridedShape {
  public:
-  StridedShape(const Lattice& lattice, Lattice::Side side, const void* base)
+  // Where a walk through the lattice has got to. Each side needs its own.
+  using Position = std::array<size_t, Lattice::kMostDimensions>;
+
+  StridedShape(const Lattice& lattice, Lattice::Side side, const void* base, Position& position)
       : dimensions_(lattice.dimensions()),
         side_(side),
         run_{reinterpret_cast<uintptr_t>(base), dimensions_[0].stride[side], lattice.element(),
-             dimensions_[0].count} {
-    std::fill_n(position_.begin(), dimensions_.size(), 0);
+             dimensions_[0].count},
+        position_(position) {
+    if (dimensions_.size() > 1) std::fill_n(position_.begin(), dimensions_.size(), 0);
   }
 
-  bool next(Run& run) {
+  [[gnu::always_inline]] bool next(Run& run) {
     if (run_.size == 0) return false;
     run = run_;
     for (size_t level = 1; level < dimensions_.size(); ++level) {
@@ -107,7 +112,7 @@ class StridedShape {
   std::span<const Lattice::Dimension> dimensions_;
   Lattice::Side side_;
   Run run_;
-  std::array<size_t, Lattice::kMostDimensions> position_;
+  Position& position_;
 };
 
 }  // namespace nabe::vis

@@ -12,47 +12,6 @@ namespace {
 constexpr size_t kPacket = size_t{32} << 10;
 constexpr size_t kLeastDirect = size_t{16} << 10;
 
-struct Notice {
-  uint8_t handler = 0;
-  Bytes payload;
-};
-[[gnu::tls_model("initial-exec")]] constinit thread_local Notice next_notice;
-
-// A peer's shape, checked against its segment and, if that is mapped, moved to where it is here.
-template <class Shape>
-class Checked {
- public:
-  Checked(Shape& shape, const Target& target, const char* call)
-      : shape_(shape),
-        target_(target),
-        call_(call),
-        segment_(directory.segment(target.peer._job_rank, target.endpoint)),
-        shift_(segment_.local ? reinterpret_cast<uintptr_t>(segment_.local) - segment_.base : 0) {}
-
-  bool mapped() const { return segment_.local != nullptr; }
-
-  bool next(Run& run) {
-    if (!shape_.next(run)) return false;
-    const rma::Extent span = rma::extent(run);
-    if (!segment_.holds(span.start, span.size) && run.size != 0) [[unlikely]] {
-      directory.require(target_, reinterpret_cast<void*>(span.start), span.size, call_);
-    }
-    run.address += shift_;
-    return true;
-  }
-
- private:
-  Shape& shape_;
-  const Target& target_;
-  const char* call_;
-  SegmentView segment_;
-  uintptr_t shift_;
-};
-
-[[noreturn]] void fail_unequal(const char* call) {
-  fail(call, "the source and the destination describe different numbers of bytes");
-}
-
 template <class Shape>
 class Pipeline {
  public:
@@ -124,14 +83,13 @@ class Pipeline {
 template <class Shape>
 bool move(Direction direction, const Target& target, Shape& remote_shape, Shape& local,
           const Completion& completion, const am::SendOptions& options) {
-  Checked remote(remote_shape, target, options.call);
-  if (!remote.mapped())
-    return Pipeline(direction, target, remote, local, completion, options).run();
-  if (!(direction == Direction::kPut ? copy_between(remote, local) : copy_between(local, remote))) {
-    fail_unequal(options.call);
+  if (target.peer._mapped != 0) {
+    copy_mapped(direction, target, remote_shape, local, options.call);
+    return true;
   }
-  std::atomic_thread_fence(std::memory_order_acq_rel);
-  return true;
+  const SegmentView segment = directory.segment(target.peer._job_rank, target.endpoint);
+  Checked remote(remote_shape, target, segment, options.call);
+  return Pipeline(direction, target, remote, local, completion, options).run();
 }
 
 // The put counts as done once its data has landed and the notice has left.
@@ -173,6 +131,10 @@ template bool transfer(Direction, const Target&, IndexedShape&, IndexedShape&, c
                        const am::SendOptions&);
 template bool transfer(Direction, const Target&, StridedShape&, StridedShape&, const Completion&,
                        const am::SendOptions&);
+
+void fail_unequal(const char* call) {
+  fail(call, "the source and the destination describe different numbers of bytes");
+}
 
 void notify_after_next_put(uint8_t handler, Bytes payload, const char* call) {
   if (handler != 0 && payload.size() > kMaxNotice) {

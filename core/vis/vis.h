@@ -3,11 +3,69 @@
 #pragma once
 
 #include "core/am/send.h"
+#include "core/vis/cursor.h"
 #include "core/vis/shapes.h"
 
 namespace nabe::vis {
 
 enum class Direction { kPut, kGet };
+
+struct Notice {
+  uint8_t handler = 0;
+  Bytes payload;
+};
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local Notice next_notice;
+
+// A peer's shape, checked against its segment and, if that is mapped, moved to where it is here.
+template <class Shape>
+class Checked {
+ public:
+  Checked(const Shape& shape, const Target& target, const SegmentView& segment, const char* call)
+      : shape_(shape),
+        target_(target),
+        call_(call),
+        base_(segment.base),
+        size_(segment.size),
+        shift_(segment.local ? reinterpret_cast<uintptr_t>(segment.local) - segment.base : 0) {}
+
+  [[gnu::always_inline]] bool next(Run& run) {
+    if (!shape_.next(run)) return false;
+    const rma::Extent span = rma::extent(run);
+    if (!SegmentView{base_, size_}.holds(span.start, span.size) && run.size != 0) [[unlikely]] {
+      directory.require(target_, reinterpret_cast<void*>(span.start), span.size, call_);
+    }
+    run.address += shift_;
+    return true;
+  }
+
+ private:
+  Shape shape_;
+  const Target& target_;
+  const char* call_;
+  uintptr_t base_;
+  uintptr_t size_;
+  uintptr_t shift_;
+};
+
+[[noreturn]] void fail_unequal(const char* call);
+
+// Whether copy_mapped() is all that a transfer needs.
+inline bool is_plain_copy(const Target& target) {
+  return target.peer._mapped != 0 && next_notice.handler == 0;
+}
+
+template <class Shape>
+[[gnu::always_inline]] inline void copy_mapped(Direction direction, const Target& target,
+                                               const Shape& remote_shape, const Shape& local,
+                                               const char* call) {
+  const Peer& peer = target.peer;
+  const Checked remote(remote_shape, target,
+                       {peer._base, peer._mapped, {}, reinterpret_cast<std::byte*>(peer._local)},
+                       call);
+  if (!(direction == Direction::kPut ? copy_between(remote, local) : copy_between(local, remote)))
+    fail_unequal(call);
+  std::atomic_thread_fence(std::memory_order_acq_rel);
+}
 
 // For the three shapes. Returns false only if it was immediate and found no room.
 template <class Shape>

@@ -47,15 +47,32 @@ gex_Event_t get(gex_TM_t tm, Rank rank, void* to, const void* from, size_t bytes
 }
 
 template <class Shape>
-gex_Event_t move(bool is_put, nabe_mode mode, gex_Flags_t flags, gex_TM_t tm, Rank rank, Shape&& to,
-                 Shape&& from, const char* call) {
+[[gnu::noinline]] gex_Event_t move_far(vis::Direction direction, nabe_mode mode, gex_Flags_t flags,
+                                       gex_TM_t tm, Rank rank, Shape remote, Shape local,
+                                       const char* call) {
   gex_Event_t* lc = flags & GEX_FLAG_ENABLE_LEAF_LC ? GEX_EVENT_GROUP : GEX_EVENT_DEFER;
-  return transfer(
-      tm, rank, mode, is_put ? Part::kPut : Part::kGet, lc, flags, call,
-      [&](auto& target, auto& completion, auto options) {
-        return is_put ? vis::transfer(vis::Direction::kPut, target, to, from, completion, options)
-                      : vis::transfer(vis::Direction::kGet, target, from, to, completion, options);
-      });
+  return transfer(tm, rank, mode, direction == vis::Direction::kPut ? Part::kPut : Part::kGet, lc,
+                  flags, call, [&](auto& target, auto& completion, auto options) {
+                    return vis::transfer(direction, target, remote, local, completion, options);
+                  });
+}
+
+template <class Shape>
+[[gnu::always_inline]] inline gex_Event_t move(bool is_put, nabe_mode mode, gex_Flags_t flags,
+                                               gex_TM_t tm, Rank rank, const Shape& to,
+                                               const Shape& from, const char* call) {
+  using enum vis::Direction;
+  const Target target = Team::target(tm, rank, call);
+  if (!vis::is_plain_copy(target)) {
+    return is_put ? move_far(kPut, mode, flags, tm, rank, to, from, call)
+                  : move_far(kGet, mode, flags, tm, rank, from, to, call);
+  }
+  if (is_put) {
+    vis::copy_mapped(kPut, target, to, from, call);
+  } else {
+    vis::copy_mapped(kGet, target, from, to, call);
+  }
+  return GEX_EVENT_INVALID;
 }
 
 }  // namespace
@@ -117,8 +134,10 @@ gex_Event_t nabe_vis_strided(int is_put, nabe_mode mode, gex_Flags_t flags, gex_
   const vis::Lattice lattice(element, counts, to_strides, from_strides, levels, call);
   // With nothing to move the peer may be anything, unless it is to be notified.
   if (lattice.element() == 0 && (!tm || rank >= tm->_size)) return GEX_EVENT_INVALID;
-  return move(is_put, mode, flags, tm, rank, vis::StridedShape(lattice, vis::Lattice::kTo, to),
-              vis::StridedShape(lattice, vis::Lattice::kFrom, from), call);
+  std::array<vis::StridedShape::Position, 2> positions;
+  return move(is_put, mode, flags, tm, rank,
+              vis::StridedShape(lattice, vis::Lattice::kTo, to, positions[0]),
+              vis::StridedShape(lattice, vis::Lattice::kFrom, from, positions[1]), call);
 }
 
 void gex_VIS_SetPeerCompletionHandler(gex_AM_Index_t handler, const void* payload, size_t bytes,
