@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -29,6 +30,13 @@ constexpr int kFirstPrivateDescriptor = 40;
 uint64_t inode_of(const Descriptor& file) {
   struct stat status = {};
   return fstat(file.get(), &status) == 0 ? status.st_ino : 0;
+}
+
+// The kernel would answer with SIGXFSZ.
+void check_file_limit(uint64_t size) {
+  rlimit limit = {};
+  if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || size <= limit.rlim_cur) return;
+  throw_errno("growing shared memory to " + std::to_string(size) + " bytes (see ulimit -f)", EFBIG);
 }
 
 struct Mappable {
@@ -75,6 +83,7 @@ Mapping::Mapping(const Descriptor& file, uint64_t offset, size_t size, uintptr_t
 }
 
 Descriptor create_file(const char* label, uint64_t size) {
+  check_file_limit(size);
   Descriptor file = Descriptor::keep(memfd_create(label, MFD_CLOEXEC), "memfd_create");
   if (ftruncate(file.get(), static_cast<off_t>(size)) != 0) throw_errno("ftruncate");
   return file;
@@ -105,8 +114,9 @@ uint64_t Region::allocate(size_t size) {
   const uint64_t extent = round_up(size, page_size()) + page_size();
   const uint64_t offset = round_up(sizeof(Directory), page_size()) +
                           directory_.as<Directory>()->allocated.fetch_add(extent);
+  check_file_limit(offset + extent);
   while (fallocate(file().get(), 0, static_cast<off_t>(offset + extent - 1), 1) != 0) {
-    if (errno != EINTR) throw_errno("growing shared memory (see ulimit -f)");
+    if (errno != EINTR) throw_errno("growing shared memory");
   }
   return offset;
 }

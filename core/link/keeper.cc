@@ -26,9 +26,11 @@ bool nap(const pshm::Descriptor& bell, int network, std::chrono::nanoseconds tim
   std::array<pollfd, 2> ready = {{{bell.get(), POLLIN, 0}, {network, POLLIN, 0}}};
   const timespec limit = {0, time.count()};
   ppoll(ready.data(), ready.size(), &limit, nullptr);
-  if (ready[0].revents & POLLNVAL) fail(nullptr, "the program closed the network's descriptors");
-  eventfd_t rings = 0;
-  if (ready[0].revents != 0) eventfd_read(bell.get(), &rings);
+  // Another file in the bell's place gives no count, or an absurd one.
+  if (eventfd_t rings = 0;
+      ready[0].revents != 0 && (eventfd_read(bell.get(), &rings) != 0 || rings - 1 > UINT32_MAX)) {
+    fail(nullptr, "the program closed the network's descriptors");
+  }
   return ready[1].revents != 0;
 }
 

@@ -8,6 +8,7 @@
 #include "core/job/fail.h"
 #include "core/job/job.h"
 #include "core/job/lifetime.h"
+#include "core/job/low_descriptors.h"
 #include "core/progress/pollers.h"
 #include "core/rma/service.h"
 #include "core/segment/segments.h"
@@ -134,6 +135,7 @@ void start(const Options& options) {
     watch_lifetime({observe, stop_pollers, close_link});
     introduce(job, options);
     if (job.networked()) {
+      const auto low_descriptors = occupy_low_descriptors();
       watched_link = link::the_link = new link::Link(job, clerks);
       job.connect_neighborhoods(link::the_link->network().info().ip);
       make_first_contact(options.call);
