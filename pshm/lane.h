@@ -3,6 +3,7 @@
 // line lies in the arena. The writer never passes the credit that the reader has returned.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstring>
@@ -45,10 +46,14 @@ class LaneWriter {
   LaneWriter() = default;
   // Takes over an empty lane.
   LaneWriter(Lane& lane, std::byte* arena, Capacity capacity)
-      : lane_(&lane), arena_(arena), mask_(capacity.slots - 1), arena_size_(capacity.arena) {
+      : lane_(&lane),
+        arena_(arena),
+        mask_(capacity.slots - 1),
+        arena_size_(std::min(capacity.arena, Capacity::kLeastArena)),
+        arena_room_(capacity.arena) {
     const Lane::Credit credit = collect_credit();
     next_ = credit.slot;
-    arena_next_ = credit.arena;
+    arena_next_ = grown_at_ = credit.arena;
   }
 
   Lane* lane() const { return lane_; }
@@ -77,6 +82,9 @@ class LaneWriter {
       const Lane::Stowage stowage = {arena_start_ & (arena_size_ - 1), arena_next_};
       std::memcpy(target.body.data(), &stowage, sizeof stowage);
       size_word |= Lane::Slot::kInArena;
+      // Nobody watches the arena, so its next line can be taken now.
+      if (arena_limit_ != arena_next_)
+        prefetch_for_write(arena_ + (arena_next_ & (arena_size_ - 1)));
     }
     const uint32_t stamp = ++next_;
     target.size = size_word;
@@ -84,12 +92,21 @@ class LaneWriter {
     target.stamp.store(stamp, std::memory_order_release);
   }
 
-  Lane::Credit collect_credit() {
-    // Pairs with the release in LaneReader::return_credit().
-    const Lane::Credit credit = lane_->credit.load(std::memory_order_acquire);
-    limit_ = credit.slot + mask_ + 1;
-    arena_limit_ = credit.arena + arena_size_;
-    return credit;
+  // Collects credit, and doubles the arena once its traffic has earned the page faults. Offsets
+  // change then, so until the reader has emptied it no more of the arena is offered.
+  void replenish() {
+    constexpr uint32_t kLapsPerGrowth = 16;
+    const uint32_t offered = arena_limit_;
+    const Lane::Credit credit = collect_credit();
+    if (arena_size_ == arena_room_ || arena_next_ - grown_at_ < kLapsPerGrowth * arena_size_)
+      return;
+    if (credit.arena != arena_next_) {
+      arena_limit_ = offered;
+      return;
+    }
+    arena_size_ *= 2;
+    arena_limit_ = arena_next_ + arena_size_;
+    grown_at_ = arena_next_;
   }
 
   // The line of a slot that is known to be free, or null.
@@ -102,6 +119,13 @@ class LaneWriter {
   }
 
  private:
+  Lane::Credit collect_credit() {
+    // Pairs with the release in LaneReader::return_credit().
+    const Lane::Credit credit = lane_->credit.load(std::memory_order_acquire);
+    limit_ = credit.slot + mask_ + 1;
+    arena_limit_ = credit.arena + arena_size_;
+    return credit;
+  }
   Lane::Slot& slot() const { return lane_->slots[next_ & mask_]; }
 
   Lane* lane_ = nullptr;
@@ -110,6 +134,8 @@ class LaneWriter {
   uint32_t limit_ = 0;
   uint32_t mask_ = 0;
   uint32_t arena_size_ = 0;
+  uint32_t arena_room_ = 0;
+  uint32_t grown_at_ = 0;
   uint32_t arena_next_ = 0;
   uint32_t arena_limit_ = 0;
   uint32_t arena_start_ = 0;

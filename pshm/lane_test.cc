@@ -19,7 +19,7 @@ class LaneTest : public testing::Test {
     reader.open(lane, arena.data(), kTiny);
   }
   bool send(uint64_t tag, size_t size) {
-    writer.collect_credit();
+    writer.replenish();
     std::byte* body = writer.reserve(size);
     if (!body) return false;
     fill(body, tag, size);
@@ -74,6 +74,21 @@ TEST_F(LaneTest, ACommitMayBeShorterThanItsReservation) {
   fill(writer.reserve(200), 5, 3);
   writer.commit(5, 3, 200);
   EXPECT_EQ(receive(), std::vector<uint64_t>{5});
+}
+
+TEST_F(LaneTest, ABusyArenaGrowsWithoutHarmingWhatIsInIt) {
+  constexpr Capacity kRoomy = {.slots = 512, .arena = 4 * Capacity::kLeastArena};
+  constexpr size_t kSize = 5000;
+  arena = zeroed(kRoomy.arena);
+  writer = LaneWriter(lane, arena.data(), kRoomy);
+  reader.open(lane, arena.data(), kRoomy);
+  std::vector<size_t> batches;
+  for (uint64_t tag = 0; tag < 3000;) {
+    while (send(tag, kSize)) ++tag;
+    batches.push_back(receive().size());
+  }
+  EXPECT_EQ(batches.front(), Capacity::kLeastArena / round_up(kSize, kLine));
+  EXPECT_GT(batches.back(), 3 * batches.front());
 }
 
 TEST_F(LaneTest, DeliversEveryBodyOnceAndInOrderAcrossThreads) {

@@ -12,7 +12,7 @@ namespace nabe::pshm {
 class Outbox {
  public:
   // The way to one member, on one channel.
-  struct alignas(kLine) Route {
+  struct Route {
     LaneWriter lane;
     Doorbell* bell = nullptr;
     uint32_t attempts = 0;  // on the ring, since the last sweep
