@@ -22,19 +22,19 @@ Draft* Draft::prepare(Channel channel, const Peer& peer, const Proposal& proposa
     fail(options.call, "least_payload is %zu bytes, over %s of %zu", proposal.least,
          proposal.least > limit ? "the limit" : "most_payload", std::min(limit, proposal.most));
   }
-  const bool in_place = is_neighbour(peer) && proposal.kind == kMedium;
+  const bool in_place = is_neighbour(peer) && !is_self(peer) && proposal.kind == kMedium;
   size_t size = std::min(proposal.most, limit);
   std::byte* body = nullptr;
   const auto reserve = [&](size_t bytes) {
     return body = this_thread.outbox->reserve(peer._neighbour, channel,
                                               bytes + proposal.args * sizeof(Arg));
   };
-  const bool room = with_room(channel, peer, options, [&] {
-    if (!is_neighbour(peer))
-      return link::the_link->has_room(peer._job_rank, link::class_of(channel));
-    if (reserve(in_place ? size : sizeof(Landing))) return true;
-    return in_place && options.immediate && reserve(size = proposal.least);
-  });
+  const bool room = is_self(peer) || with_room(channel, peer, options, [&] {
+                      if (!is_neighbour(peer))
+                        return link::the_link->has_room(peer._job_rank, link::class_of(channel));
+                      if (reserve(in_place ? size : sizeof(Landing))) return true;
+                      return in_place && options.immediate && reserve(size = proposal.least);
+                    });
   if (!room) return nullptr;
   if (body && !in_place) this_thread.outbox->cancel(peer._neighbour, channel);
 

@@ -17,10 +17,35 @@ struct Frame {
   size_t size() const { return payload.size() + landing.size() + words.size_bytes(); }
 };
 
+void write_frame(std::byte* body, const Frame& frame) {
+  copy_bytes(body, frame.payload.data(), frame.payload.size());
+  body = std::ranges::copy(frame.landing, body + frame.payload.size()).out;
+  write_words(body, frame.words);
+}
+
+// GASNet's clients count on a message to their own rank being handled before the send returns.
+void deliver_at_once(Channel channel, const Frame& frame) {
+  alignas(std::max_align_t) std::array<std::byte, 2048> small;
+  std::unique_ptr<std::byte[]> large;
+  if (frame.size() > small.size())
+    large = std::make_unique_for_overwrite<std::byte[]>(frame.size());
+  std::byte* body = large ? large.get() : small.data();
+  write_frame(body, frame);
+  const HandlerScope scope(channel);
+  handlers.deliver({frame.tag.bits(), {body, frame.size()}});
+  HandlerScope::account(channel, 1);
+  engine.ring();  // another thread may be waiting for it
+}
+
 // `first` runs once there is room, before the message can be seen.
 template <class First>
 bool post_to_neighbour(Channel channel, const Peer& peer, const Frame& frame,
                        const SendOptions& options, First&& first) {
+  if (is_self(peer)) {
+    first();
+    deliver_at_once(channel, frame);
+    return true;
+  }
   pshm::Outbox& outbox = *this_thread.outbox;
   std::byte* body = nullptr;
   if (!with_room(channel, peer, options,
@@ -28,9 +53,7 @@ bool post_to_neighbour(Channel channel, const Peer& peer, const Frame& frame,
     return false;
   }
   first();
-  copy_bytes(body, frame.payload.data(), frame.payload.size());
-  body = std::ranges::copy(frame.landing, body + frame.payload.size()).out;
-  write_words(body, frame.words);
+  write_frame(body, frame);
   outbox.commit(peer._neighbour, channel, frame.tag.bits(), frame.size(), frame.size());
   return true;
 }

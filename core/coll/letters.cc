@@ -47,20 +47,18 @@ std::optional<Letter> take(Group& group, uint32_t from, uint32_t round, Form for
   for (auto letter = letters.begin(); letter != letters.end();) {
     const Envelope& envelope = letter->envelope;
     const bool current = envelope.sequence == group.sequence;
-    if (envelope.sequence > group.sequence) {
-      ++letter;
-    } else if (current ? envelope.label != group.label : envelope.form != Form::kProbe) {
+    const bool is_probe = envelope.form == Form::kProbe;
+    const bool past = envelope.sequence < group.sequence;
+    if (current ? envelope.label != group.label : past && !is_probe) {
       group.fail_disagreement(envelope.sender % group.size(), envelope.label);
-    } else if (envelope.form == Form::kProbe) {
-      letter = letters.erase(letter);
-    } else if (envelope.sender == from && envelope.round == round && envelope.form == form) {
+    }
+    if (current && envelope.sender == from && envelope.round == round && envelope.form == form) {
       Letter found = std::move(*letter);
       letters.erase(letter);
       ++group.letters;
       return found;
-    } else {
-      ++letter;
     }
+    letter = is_probe && (current || past) ? letters.erase(letter) : letter + 1;
   }
   group.wait_for(from);
   return std::nullopt;

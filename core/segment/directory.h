@@ -63,4 +63,6 @@ class Directory {
 
 inline constinit Directory directory;
 
+inline bool is_self(const Peer& peer) { return peer._job_rank == directory.me(); }
+
 }  // namespace nabe
