@@ -35,7 +35,8 @@ class Draft : public nabe_draft {
   bool commit(const Outgoing& message, const SendOptions& options);
   void cancel();
 
-  Token* token = nullptr;      // of the request that it answers
+  Token* token = nullptr;  // of the request that it answers
+  Ends ends;
   void* completion = nullptr;  // kept for the front
 
  private:

@@ -38,14 +38,26 @@ constexpr uint8_t trait_of(Channel channel) {
 enum OwnHandler : uint8_t { kServiceHandler = 1, kAnswerHandler, kAm2Handler, kTypedHandler };
 inline constexpr unsigned kFirstClientHandler = 128;
 
+// The endpoints at a message's two ends, which decide where its Long, and its reply's, may land.
+struct Ends {
+  uint8_t from = 0;
+  uint8_t to = 0;
+};
+static_assert(kMaxEndpoints == 256 && kMaxRanks == 1 << 24, "a tag has room for no more");
+
 class Tag {
  public:
   constexpr explicit Tag(uint64_t bits) : bits_(bits) {}
-  constexpr Tag(Rank source, uint8_t handler, uint8_t traits, unsigned args)
-      : bits_(uint64_t{source} << 32 | uint64_t{handler} << 16 | args << 8 | traits) {}
+  constexpr Tag(Rank source, uint8_t handler, uint8_t traits, unsigned args, Ends ends = {})
+      : bits_(uint64_t{source} << 40 | uint64_t{ends.from} << 32 | uint64_t{ends.to} << 24 |
+              uint64_t{handler} << 16 | args << 8 | traits) {}
 
   constexpr uint64_t bits() const { return bits_; }
-  constexpr Rank source() const { return bits_ >> 32; }
+  constexpr Rank source() const { return bits_ >> 40; }
+  constexpr Ends ends() const {
+    return {static_cast<uint8_t>(bits_ >> 32), static_cast<uint8_t>(bits_ >> 24)};
+  }
+  constexpr Ends reply_ends() const { return {ends().to, ends().from}; }
   constexpr uint8_t handler() const { return bits_ >> 16; }
   constexpr uint8_t args() const { return bits_ >> 8; }
   constexpr uint8_t traits() const { return bits_; }

@@ -92,7 +92,7 @@ bool send_long(Channel channel, const Peer& peer, Frame frame, const Outgoing& m
   if (message.size == 0) return post(channel, peer, frame, options);
 
   const SegmentView segment =
-      directory.require({peer, 0}, message.destination, message.size, options.call);
+      directory.require({peer, message.ends.to}, message.destination, message.size, options.call);
   const uint64_t offset = landing.address - segment.base;
   if (!segment.local && message.size <= kMaxCarried) {
     frame.tag = frame.tag.with(kCarried);

@@ -20,6 +20,7 @@ struct Outgoing {
   const void* payload = nullptr;
   size_t size = 0;
   void* destination = nullptr;  // of a Long
+  Ends ends = {};
 };
 
 struct SendOptions {
@@ -38,7 +39,7 @@ inline bool may_complete_later(const Peer& peer, const Outgoing& message) {
 
 inline Tag tag_of(Channel channel, const Outgoing& message) {
   return {directory.me(), message.handler, static_cast<uint8_t>(message.kind | trait_of(channel)),
-          message.args};
+          message.args, message.ends};
 }
 
 // The caller has just stored each word. A wider load would wait for those stores to retire, and
@@ -144,9 +145,10 @@ inline const Peer& reply_peer(const Token* token, const char* call) {
   return directory.peer(token->tag.source());
 }
 
-[[gnu::always_inline]] inline bool reply(Token* token, const Outgoing& message,
+[[gnu::always_inline]] inline bool reply(Token* token, Outgoing message,
                                          const SendOptions& options) {
   const Peer& peer = reply_peer(token, options.call);
+  message.ends = token->tag.reply_ends();
   return token->replied = send(Channel::kReply, peer, message, options);
 }
 

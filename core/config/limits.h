@@ -11,6 +11,7 @@ inline constexpr const char* kVersion = "0.1.0";
 using Rank = uint32_t;
 inline constexpr Rank kNoRank = ~Rank{0};
 
+inline constexpr uint32_t kMaxRanks = 1 << 24;
 inline constexpr uint32_t kMaxRanksPerHost = 4096;
 inline constexpr uint32_t kMaxTeams = 16384;  // that one rank belongs to at a time
 inline constexpr uint32_t kMaxEndpoints = 256;

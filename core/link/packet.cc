@@ -23,7 +23,9 @@ bool check_message(const RecordHeader& record, std::span<const std::byte> body, 
   if ((kind & ~am::kCarried) != am::kLong || size < sizeof landing) return false;
   std::memcpy(&landing, &body[size - sizeof landing], sizeof landing);
   return size - sizeof landing == (kind & am::kCarried ? landing.size : 0) &&
-         (landing.size == 0 || segment.holds(landing.address, landing.size));
+         (landing.size == 0 ||
+          (tag.ends().to == 0 ? segment : directory.segment(directory.me(), tag.ends().to))
+              .holds(landing.address, landing.size));
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 namespace nabe {
 
 void Directory::open(Rank me, Rank ranks, const std::vector<Rank>& neighbours) {
+  if (ranks > kMaxRanks) fail(nullptr, "%u ranks are over the limit of %u", ranks, kMaxRanks);
   me_ = me;
   ranks_ = ranks;
   peers_ = new Peer[ranks];

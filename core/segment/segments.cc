@@ -78,7 +78,7 @@ std::vector<uint64_t> agree_on_sizes(size_t size, const char* call) {
 
 SegmentBudget& budget() { return state().budget; }
 
-Endpoint& first_endpoint() { return state().endpoints[0]; }
+Endpoint& endpoint(uint8_t index) { return state().endpoints[index]; }
 
 Endpoint& create_endpoint() {
   const std::lock_guard lock(state().mutex);

@@ -40,7 +40,8 @@ namespace segments {
 
 SegmentBudget& budget();
 
-Endpoint& first_endpoint();
+Endpoint& endpoint(uint8_t index);
+inline Endpoint& first_endpoint() { return endpoint(0); }
 Endpoint& create_endpoint();
 
 // Collective over the job; if one rank's is refused, all are. Zero bytes gives no segment.

@@ -57,6 +57,7 @@ Team& Team::pair(uint32_t local_endpoint, uint32_t remote_endpoint) {
   const std::lock_guard lock(registry().mutex);
   if (const auto known = pairs.find(key); known != pairs.end()) return *known->second;
   Team& team = *new Team();
+  team.local_endpoint_ = local_endpoint;
   team.remote_endpoint_ = remote_endpoint;
   team._rank = directory.me();
   team.peers_.resize(directory.size());

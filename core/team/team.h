@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "core/am/message.h"
 #include "core/coll/scheduler.h"
 #include "core/segment/directory.h"
 
@@ -38,9 +39,12 @@ class Team : public nabe_team {
     return {team->_peers[rank], team->remote_endpoint_};
   }
 
-  static bool has_handlers_at(const nabe_team* handle, Rank rank) {
-    return handle && rank < handle->_size &&
-           static_cast<const Team*>(handle)->remote_endpoint_ == 0;
+  // Whether it is a team with that rank, and so joins first endpoints.
+  static bool has_member(const nabe_team* handle, Rank rank) {
+    return handle && rank < handle->_size && static_cast<const Team*>(handle)->group_;
+  }
+  am::Ends ends() const {
+    return {static_cast<uint8_t>(local_endpoint_), static_cast<uint8_t>(remote_endpoint_)};
   }
 
   Rank size() const { return _size; }
@@ -73,6 +77,7 @@ class Team : public nabe_team {
   [[noreturn]] static void fail_handle(const Team* team, const char* call);
   [[noreturn]] static void fail_rank(const Team* team, Rank rank, const char* call);
 
+  uint32_t local_endpoint_ = 0;
   uint32_t remote_endpoint_ = 0;
   coll::Group* group_ = nullptr;
   std::vector<Peer> peers_;

@@ -219,6 +219,12 @@ const Handler kCancelThenReply(
     },
     GEX_FLAG_AM_SHORT | GEX_FLAG_AM_REQUEST, 0);
 
+TEST_F(Messages, OneToTheSendersOwnRankIsHandledBeforeTheSendReturns) {
+  counted = 0;
+  gex_AM_RequestMedium0(world(), me(), kCount, "12345", 5, GEX_EVENT_NOW, 0);
+  EXPECT_EQ(counted, 1U);
+}
+
 TEST_F(Messages, ACancelledMessageSendsNothingAndKeepsNoRoom) {
   constexpr unsigned kTimes = 100;
   counted = 0;

@@ -225,9 +225,54 @@ void expect_reachable(gex_EP_t ep, void* memory, size_t size) {
 
 gex_EP_t new_endpoint() {
   gex_EP_t ep = GEX_EP_INVALID;
-  EXPECT_EQ(gex_EP_Create(&ep, client(), GEX_EP_CAPABILITY_RMA | GEX_EP_CAPABILITY_VIS, 0),
+  EXPECT_EQ(gex_EP_Create(&ep, client(),
+                          GEX_EP_CAPABILITY_RMA | GEX_EP_CAPABILITY_AM | GEX_EP_CAPABILITY_VIS, 0),
             GASNET_OK);
   return ep;
+}
+
+gex_EP_t further = GEX_EP_INVALID;
+std::atomic<bool> echoed;
+
+const Handler kEchoed(
+    +[](gex_Token_t token, void* data, size_t size) {
+      gex_Token_Info_t info;
+      gex_Token_Info(token, &info, GEX_TI_EP);
+      EXPECT_EQ(info.gex_ep, further);
+      EXPECT_TRUE(holds(data, pattern(me(), size)));
+      echoed = true;
+    },
+    GEX_FLAG_AM_REPLY | GEX_FLAG_AM_LONG, 0);
+const Handler kEchoToSecondHalf(
+    +[](gex_Token_t token, void* data, size_t size) {
+      void* theirs = nullptr;
+      gex_EP_QueryBoundSegmentNB(gex_TM_Pair(further, gex_EP_QueryIndex(further)), source_of(token),
+                                 &theirs, nullptr, nullptr, GEX_FLAG_IMMEDIATE);
+      gex_AM_ReplyLong0(token, kEchoed, data, size, static_cast<uint8_t*>(theirs) + size,
+                        GEX_EVENT_NOW, 0);
+    },
+    GEX_FLAG_AM_REQUEST | GEX_FLAG_AM_LONG, 0);
+
+TEST_F(Segments, ALongAndItsReplyLandAtTheEndpointsOfTheirPair) {
+  further = new_endpoint();
+  Bytes memory(200 * kKiB);
+  gex_Segment_t segment = GEX_SEGMENT_INVALID;
+  gex_Segment_Create(&segment, client(), memory.data(), memory.size(), GEX_MK_HOST, 0);
+  gex_EP_BindSegment(further, segment, 0);
+  gex_EP_PublishBoundSegment(world(), &further, 1, 0);
+  gex_TM_t pair = gex_TM_Pair(further, gex_EP_QueryIndex(further));
+  void* theirs = nullptr;
+  gex_Event_Wait(gex_EP_QueryBoundSegmentNB(pair, next(), &theirs, nullptr, nullptr, 0));
+  for (const size_t size : {size_t{100}, memory.size() / 2}) {
+    echoed = false;
+    gex_AM_RequestLong0(pair, next(), kEchoToSecondHalf, pattern(me(), size).data(), size, theirs,
+                        GEX_EVENT_NOW, 0);
+    GASNET_BLOCKUNTIL(echoed);
+    barrier();
+    EXPECT_TRUE(holds(memory.data(), pattern(previous(), size)));
+    barrier();
+  }
+  gex_Segment_Destroy(segment, 0);
 }
 
 TEST_F(Segments, OneInTheLibrarysMemoryIsReachedThroughAPair) {

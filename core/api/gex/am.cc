@@ -25,11 +25,14 @@ bool is_immediate(unsigned head) { return head >> 16; }
 
 [[gnu::always_inline]] inline const Peer& request_peer(gex_TM_t tm, Rank rank, const char* call) {
   enter(call);
-  const Target target = Team::target(tm, rank, call);
-  if (target.endpoint != 0) [[unlikely]]
-    fail(call, "endpoint %u has no handlers; only endpoint 0 has", target.endpoint);
-  return target.peer;
+  return Team::target(tm, rank, call).peer;
 }
+
+am::Outgoing between(am::Ends ends, am::Outgoing message) {
+  message.ends = ends;
+  return message;
+}
+am::Ends ends_of(gex_TM_t tm) { return static_cast<Team*>(tm)->ends(); }
 
 am::Token* token_of(gex_Token_t token) { return reinterpret_cast<am::Token*>(token); }
 
@@ -58,7 +61,8 @@ template <am::Trait kKind>
                                   const void* from, size_t bytes) {
   constexpr const char* kCall = name_of(Channel::kRequest, kKind);
   const Peer& peer = request_peer(tm, rank, kCall);
-  return !am::send(Channel::kRequest, peer, outgoing(kKind, head, words, kCall, from, bytes),
+  return !am::send(Channel::kRequest, peer,
+                   between(ends_of(tm), outgoing(kKind, head, words, kCall, from, bytes)),
                    {kCall, is_immediate(head)});
 }
 
@@ -75,8 +79,8 @@ template <am::Trait kKind>
 [[gnu::always_inline]] inline int request(gex_TM_t tm, Rank rank, unsigned head,
                                           const int32_t* words, const void* from, size_t bytes) {
   const auto otherwise = [=] { return request_any<kKind>(tm, rank, head, words, from, bytes); };
-  if (this_thread.restrictions != 0 || !(head & GEX_AM_INDEX_BASE) ||
-      !Team::has_handlers_at(tm, rank)) [[unlikely]]
+  if (this_thread.restrictions != 0 || !(head & GEX_AM_INDEX_BASE) || !Team::has_member(tm, rank))
+      [[unlikely]]
     return otherwise();
   return am::send_by_lane<pshm::Lane::Slot::kInline>(
       Channel::kRequest, tm->_peers[rank], outgoing(kKind, head, words, nullptr, from, bytes),
@@ -92,18 +96,20 @@ template <am::Trait kKind>
   request->replied = true;
   return am::send_by_lane<pshm::Lane::Slot::kInline>(
       Channel::kReply, directory.peer(request->tag.source()),
-      outgoing(kKind, head, words, nullptr, from, bytes), false, [=] {
+      between(request->tag.reply_ends(), outgoing(kKind, head, words, nullptr, from, bytes)), false,
+      [=] {
         request->replied = false;
         return reply_any<kKind>(token, head, words, from, bytes);
       });
 }
 
-gex_AM_SrcDesc_t prepare(Channel channel, const Peer& peer, gex_Token_t token,
+gex_AM_SrcDesc_t prepare(Channel channel, const Peer& peer, gex_TM_t tm, gex_Token_t token,
                          const am::Proposal& proposal, gex_Event_t* lc, gex_Flags_t flags,
                          const char* call) {
   am::Draft* draft = am::Draft::prepare(channel, peer, proposal, {call, immediate(flags)});
   if (!draft) return GEX_AM_SRCDESC_NO_OP;
   draft->token = token_of(token);
+  draft->ends = tm ? ends_of(tm) : draft->token->tag.reply_ends();
   draft->completion = proposal.buffer ? lc : nullptr;
   return draft;
 }
@@ -130,7 +136,8 @@ int nabe_request_long(gex_TM_t tm, gex_Rank_t rank, unsigned head, const int32_t
                       const void* from, size_t bytes, void* to, gex_Event_t* lc) {
   constexpr const char* kCall = "gex_AM_RequestLong";
   const Peer& peer = request_peer(tm, rank, kCall);
-  const am::Outgoing message = outgoing(am::kLong, head, words, kCall, from, bytes, to);
+  const am::Outgoing message =
+      between(ends_of(tm), outgoing(am::kLong, head, words, kCall, from, bytes, to));
   return !with_local_completion(peer, message, lc, {kCall, is_immediate(head)},
                                 [&](const am::SendOptions& options) {
                                   return am::send(Channel::kRequest, peer, message, options);
@@ -158,28 +165,28 @@ int nabe_reply_long(gex_Token_t token, unsigned head, const int32_t* words, cons
 gex_AM_SrcDesc_t gex_AM_PrepareRequestMedium(gex_TM_t tm, gex_Rank_t rank, const void* buffer,
                                              size_t least, size_t most, gex_Event_t* lc,
                                              gex_Flags_t flags, unsigned args) {
-  return prepare(Channel::kRequest, request_peer(tm, rank, __func__), nullptr,
+  return prepare(Channel::kRequest, request_peer(tm, rank, __func__), tm, nullptr,
                  {am::kMedium, args, buffer, least, most}, lc, flags, __func__);
 }
 
 gex_AM_SrcDesc_t gex_AM_PrepareRequestLong(gex_TM_t tm, gex_Rank_t rank, const void* buffer,
                                            size_t least, size_t most, void* /*to*/, gex_Event_t* lc,
                                            gex_Flags_t flags, unsigned args) {
-  return prepare(Channel::kRequest, request_peer(tm, rank, __func__), nullptr,
+  return prepare(Channel::kRequest, request_peer(tm, rank, __func__), tm, nullptr,
                  {am::kLong, args, buffer, least, most}, lc, flags, __func__);
 }
 
 gex_AM_SrcDesc_t gex_AM_PrepareReplyMedium(gex_Token_t token, const void* buffer, size_t least,
                                            size_t most, gex_Event_t* lc, gex_Flags_t flags,
                                            unsigned args) {
-  return prepare(Channel::kReply, am::reply_peer(token_of(token), __func__), token,
+  return prepare(Channel::kReply, am::reply_peer(token_of(token), __func__), nullptr, token,
                  {am::kMedium, args, buffer, least, most}, lc, flags, __func__);
 }
 
 gex_AM_SrcDesc_t gex_AM_PrepareReplyLong(gex_Token_t token, const void* buffer, size_t least,
                                          size_t most, void* /*to*/, gex_Event_t* lc,
                                          gex_Flags_t flags, unsigned args) {
-  return prepare(Channel::kReply, am::reply_peer(token_of(token), __func__), token,
+  return prepare(Channel::kReply, am::reply_peer(token_of(token), __func__), nullptr, token,
                  {am::kLong, args, buffer, least, most}, lc, flags, __func__);
 }
 
@@ -204,7 +211,8 @@ int nabe_commit(gex_AM_SrcDesc_t sd, unsigned traits, unsigned head, const int32
   const am::Trait kind = traits & am::kLong ? am::kLong : am::kMedium;
   const char* call = kNames[index(channel) * 2 + (kind == am::kLong)];
   am::Draft& draft = am::Draft::open(sd, channel, kind, call);
-  const am::Outgoing message = outgoing(kind, head, words, call, draft._address, bytes, to);
+  const am::Outgoing message =
+      between(draft.ends, outgoing(kind, head, words, call, draft._address, bytes, to));
   return !with_local_completion(draft.peer(), message, static_cast<gex_Event_t*>(draft.completion),
                                 {call, is_immediate(head)}, [&](const am::SendOptions& options) {
                                   return draft.commit(message, options);

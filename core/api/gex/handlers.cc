@@ -86,16 +86,14 @@ void gex::fail_handler_index(unsigned index, const char* call) {
 
 int gex_EP_RegisterHandlers(gex_EP_t ep, gex_AM_Entry_t* table, size_t count) {
   return refusable(__func__, [&, call = __func__] {
-    if (endpoint_of(ep, call).index != 0) {
-      throw Refusal(Refusal::kBadArgument, "only the endpoint from gex_Client_Init has handlers");
-    }
+    endpoint_of(ep, call);  // a rank's endpoints share one table
     register_handlers({table, count}, false);
   });
 }
 
 gex_TI_t gex_Token_Info(gex_Token_t token, gex_Token_Info_t* info, gex_TI_t /*wanted*/) {
   const am::Tag tag = object<am::Token>(token, "token", __func__).tag;
-  *info = {tag.source(), to_ep(segments::first_endpoint()), &entries[tag.handler()],
+  *info = {tag.source(), to_ep(segments::endpoint(tag.ends().to)), &entries[tag.handler()],
            (tag.traits() & am::kRequest) != 0, (tag.traits() & am::kLong) != 0};
   return GEX_TI_ALL;
 }

@@ -104,8 +104,8 @@ int gex_EP_Create(gex_EP_t* ep, gex_Client_t owner, gex_EP_Capabilities_t capabi
   enter(__func__);
   return refusable(__func__, [&] {
     require(ep && owner, "the pointers must not be null");
-    require(capabilities != 0 && !(capabilities & ~(GEX_EP_CAPABILITY_RMA | GEX_EP_CAPABILITY_VIS)),
-            "a further endpoint can have only GEX_EP_CAPABILITY_RMA and GEX_EP_CAPABILITY_VIS");
+    require(capabilities != 0 && capabilities < GEX_EP_CAPABILITY_COLL,
+            "a further endpoint can have only GEX_EP_CAPABILITY_RMA, _AM and _VIS");
     Endpoint& endpoint = segments::create_endpoint();
     endpoint.notes.flags = flags;
     *ep = to_ep(endpoint);

@@ -83,6 +83,8 @@ int gex_TM_Destroy(gex_TM_t tm, gex_Memvec_t* scratch_out, gex_Flags_t /*flags*/
 }
 
 gex_TM_t gex_TM_Pair(gex_EP_t local, gex_EP_Index_t remote) {
+  if (remote >= kMaxEndpoints)
+    fail(__func__, "there is no endpoint %u; the limit is %u", remote, kMaxEndpoints);
   return &Team::pair(endpoint_of(local, __func__).index, remote);
 }
 
