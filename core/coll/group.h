@@ -133,7 +133,7 @@ class Group {
   bool posted = false;
   Task task;
   std::coroutine_handle<> resume;
-  uint64_t letters = 0;   // sent and taken
+  uint64_t letters = 0;   // taken
   size_t unanswered = 0;  // a measure of broadcasts since the leaders last heard from each other
 
   // For the scheduler.

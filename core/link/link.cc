@@ -57,7 +57,7 @@ bool Link::try_send(Rank rank, Class kind, uint64_t tag, Body body, uint32_t cha
 void Link::send_letter(Rank rank, Body body) {
   const Lock lock(mutex_);
   if (closed_) return;
-  letters_ += 1;
+
   sender_.append(rank, Class::kLetter, 0, body);
   sender_.flush(rank);
   note_work_started();

@@ -59,8 +59,7 @@ class Link final : public Source {
 
   // Received messages that wait for a handler.
   uint64_t queued() const { return arrivals_[0].messages + arrivals_[1].messages; }
-  // Letters sent so far.
-  uint64_t letters() const { return letters_; }
+
   // Afterwards the link accepts everything and does nothing.
   void close();
 
@@ -123,7 +122,7 @@ class Link final : public Source {
   Observed<uint32_t> countdown_;  // when it is quiet, polls until the next look
   Observed<uint32_t> skipped_;
   Observed<uint64_t> local_work_;
-  Observed<uint64_t> letters_;
+
   bool appended_ = false;             // since the program's last poll
   std::atomic<bool> polled_ = false;  // by the program, since the keeper's last look
   std::atomic<bool> parked_ = false;  // the keeper is asleep on the network's descriptor

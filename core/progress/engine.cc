@@ -1,6 +1,7 @@
 #include "core/progress/engine.h"
 
 #include <sched.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <chrono>
@@ -42,6 +43,21 @@ void relax() {
 }
 
 int64_t now() { return nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count(); }
+
+// Yields, and returns whether no other thread has wanted the CPU the last few times.
+bool yields_find_nobody() {
+  constexpr unsigned kEnough = 3;
+  static unsigned in_a_row = 0;
+  const auto switches = [] {
+    rusage usage = {};
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nivcsw;
+  };
+  const auto before = switches();
+  sched_yield();
+  in_a_row = switches() == before ? std::min(in_a_row + 1, kEnough) : 0;
+  return in_a_row == kEnough;
+}
 
 }  // namespace
 
@@ -204,7 +220,8 @@ void Engine::yield(int64_t start) {
   if (this_thread.is_founder && ++this_thread.yields >= interval) {
     this_thread.yields = 0;
     const bool alone = spreader_.review();
-    if (crowded_ && sees_whole_host_) set_spinning(alone);
+    // The doors say nothing of other neighborhoods on this host, or of polling threads.
+    if (crowded_) set_spinning(alone && (sees_whole_host_ || yields_find_nobody()));
   }
   sched_yield();
   const int64_t length = now() - start;

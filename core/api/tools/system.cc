@@ -93,6 +93,14 @@ int gasnett_maximize_rlimits() {
 gasnett_sighandlerfn_t gasnett_reghandler(int number, gasnett_sighandlerfn_t handler) {
   const gasnett_sighandlerfn_t previous = std::signal(number, handler);
   if (previous == SIG_ERR) nabe::fail(__func__, "signal %d cannot be given a handler", number);
+  // GASNet promises such a client its SIGQUIT when the rank is asked to end, too.
+  if (number == SIGQUIT && handler != SIG_DFL && handler != SIG_IGN) {
+    for (const int request : {SIGINT, SIGTERM}) {
+      struct sigaction action = {};
+      sigaction(request, nullptr, &action);
+      if (action.sa_handler == SIG_DFL) std::signal(request, [](int) { raise(SIGQUIT); });
+    }
+  }
   return previous;
 }
 

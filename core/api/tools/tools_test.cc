@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include <array>
+#include <csignal>
 #include <string>
 #include <thread>
 
@@ -37,6 +38,15 @@ void repeat_in_threads(Body body) {
       for (int round = 0; round < kRounds; ++round) body();
     });
   }
+}
+
+TEST(Signals, AQuitHandlerAlsoHearsOfAnInterrupt) {
+  const auto interrupt = [] {
+    std::signal(SIGINT, SIG_DFL);
+    gasnett_reghandler(SIGQUIT, [](int) { _exit(4); });
+    raise(SIGINT);
+  };
+  EXPECT_EXIT(interrupt(), testing::ExitedWithCode(4), "");
 }
 
 TEST(Atomics, ConcurrentUpdatesAreAllCounted) {
