@@ -79,6 +79,10 @@ nabe_library(
 nabe_unit_test(
     name = "pshm_test",
     srcs = glob(["*_test.cc"]),
+    tags = [
+        "asan",
+        "tsan",
+    ],
     deps = [
         ":board",
         ":mailbox",

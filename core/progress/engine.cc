@@ -82,7 +82,7 @@ void Engine::set_crowding(unsigned ranks, unsigned cpus) {
 
 void Engine::set_spinning(bool spinning) {
   spins_ = spinning ? kSpins : 0;
-  yield_mask_ = spinning ? 8191 : 3;
+  yield_mask_ = spinning ? 8191 : 63;
 }
 
 void Engine::set_polite(bool polite) { polite_ = polite; }
@@ -122,11 +122,13 @@ void Engine::tick() {
   return moved;
 }
 
-[[gnu::always_inline]] inline unsigned Engine::poll_inline(Scope scope) {
+[[gnu::always_inline]] inline unsigned Engine::poll_inline(Scope scope, bool waiting) {
   pshm::Inbox::Queues queues = inbox_.ready();
   if (scope != Scope::kEverything) queues &= pshm::Inbox::queues_of(Channel::kReply);
   unsigned moved = queues != 0 ? drain(queues) : 0;
-  if (wanted_.load(std::memory_order_relaxed) != 0 && poll_others(scope)) moved |= 1;
+  // A wait that has just found mail is likely to be over, and otherwise polls again at once.
+  const bool hurried = waiting && moved != 0 && this_thread.useful_polls % 16 != 0;
+  if (wanted_.load(std::memory_order_relaxed) != 0 && !hurried && poll_others(scope)) moved |= 1;
   if (collectives_wanted_.load(std::memory_order_relaxed) && scope != Scope::kReplies &&
       sources_[kCollectives]->poll(scope)) {
     this_thread.last_queue = pshm::Leases::kLanes;
@@ -165,7 +167,7 @@ void Engine::pause(nabe_wait_t& wait, const Reason& reason) {
              wait._spins < std::min<uint32_t>(spins_, kWatchedSpins)) {
     watch_last_lane();
   }
-  if (const unsigned moved = poll_inline(reason.scope)) {
+  if (const unsigned moved = poll_inline(reason.scope, true)) {
     wait._spins = wait._yields = 0;
     if (moved > 1 && moved < kLongBatch) wait._lag = kLag;
   } else if (++wait._spins > std::min<uint32_t>(spins_, kEagerSpins)) [[unlikely]] {

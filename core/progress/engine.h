@@ -101,7 +101,7 @@ class Engine {
   int count_idle_poll() {
     return ((this_thread.idle_polls += 1) & yield_mask_) == 0 ? give_way() : 0;
   }
-  unsigned poll_inline(Scope scope);
+  unsigned poll_inline(Scope scope, bool waiting = false);
   int poll_fully();
   unsigned drain(pshm::Inbox::Queues queues);
   bool poll_others(Scope scope);
