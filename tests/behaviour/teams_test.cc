@@ -231,6 +231,16 @@ gex_EP_t new_endpoint() {
   return ep;
 }
 
+TEST_F(Segments, APutGivesANullEventForANeighbourAndNeverForAnotherRank) {
+  for (const size_t size : {size_t{0}, size_t{8}, 100 * kKiB}) {
+    const Bytes data(size);
+    gex_Event_t event =
+        gex_RMA_PutNB(world(), next(), area(next()), data.data(), size, GEX_EVENT_NOW, 0);
+    EXPECT_EQ(event == GEX_EVENT_INVALID, is_neighbour(next()));
+    gex_Event_Wait(event);
+  }
+}
+
 gex_EP_t further = GEX_EP_INVALID;
 std::atomic<bool> echoed;
 

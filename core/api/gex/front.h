@@ -79,7 +79,10 @@ gex_Event_t complete(nabe_mode mode, Part part, gex_Event_t* lc, const Reason& r
   if (mode == NABE_NB && wants_event(lc)) {
     *lc = idle(event[Part::kLocal]) ? GEX_EVENT_INVALID : to_event(Handle(event, Part::kLocal));
   }
-  const Handle handle = mode == NABE_NB ? hand_out(event) : Handle();
+  // Programs take a null event to mean a neighbour, so a quick network must not give one.
+  const bool far =
+      started && reason.awaited != kNoRank && !is_neighbour(directory.peer(reason.awaited));
+  const Handle handle = mode != NABE_NB ? Handle() : far ? Handle(event) : hand_out(event);
   return started ? to_event(handle) : GEX_EVENT_NO_OP;
 }
 
