@@ -63,12 +63,6 @@ class Inbox {
     return queues;
   }
 
-  const LaneReader& lane(unsigned queue) const { return lanes_[queue].reader; }
-
-  static Channel channel_of(unsigned queue) {
-    return queues_of(Channel::kRequest) >> queue & 1 ? Channel::kRequest : Channel::kReply;
-  }
-
   // Calls deliver(Message) for one batch from one queue, and returns its size. For a lane it first
   // calls announce(sender). A handler may drain the other channel, but not its own.
   template <class Announce, class Deliver>

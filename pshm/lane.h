@@ -86,10 +86,7 @@ class LaneWriter {
       if (arena_limit_ != arena_next_)
         prefetch_for_write(arena_ + (arena_next_ & (arena_size_ - 1)));
     }
-    const uint32_t stamp = ++next_;
-    target.size = size_word;
-    target.tag = tag;
-    target.stamp.store(stamp, std::memory_order_release);
+    publish(target, next_++, tag, size_word);
   }
 
   // Collects credit, and doubles the arena once its traffic has earned the page faults. Offsets
@@ -109,16 +106,36 @@ class LaneWriter {
     grown_at_ = arena_next_;
   }
 
-  // The line of a slot that is known to be free, or null.
-  const void* free_line(uint32_t ahead) const {
-    return limit_ - next_ > ahead ? &lane_->slots[(next_ + ahead) & mask_] : nullptr;
+  // Reserves, calls fill(body) and commits, for a body that fits a slot; false without credit.
+  // In a stream it also takes a line well ahead from the reader, so that its store will not wait.
+  template <class Fill>
+  [[gnu::always_inline]] bool post(uint64_t tag, uint32_t size, bool streaming, Fill&& fill) {
+    const uint32_t position = next_;
+    const uint32_t room = limit_ - position;
+    if (room == 0) [[unlikely]]
+      return false;
+    next_ = position + 1;
+    if (streaming && room > kAhead) prefetch_for_write(&lane_->slots[(position + kAhead) & mask_]);
+    Lane::Slot& target = lane_->slots[position & mask_];
+    fill(target.body.data());
+    publish(target, position, tag, size);
+    return true;
   }
-  // Starts taking that line from the reader, so that its store will not wait.
-  void warm(uint32_t ahead) const {
-    if (const void* line = free_line(ahead)) prefetch_for_write(line);
+
+  // Starts taking a free slot's line from the reader.
+  void warm(bool ahead = false) const {
+    const uint32_t distance = ahead ? kAhead : 0;
+    if (limit_ - next_ > distance) prefetch_for_write(&lane_->slots[(next_ + distance) & mask_]);
   }
 
  private:
+  static constexpr uint32_t kAhead = 12;
+
+  static void publish(Lane::Slot& slot, uint32_t position, uint64_t tag, uint32_t size) {
+    slot.size = size;
+    slot.tag = tag;
+    slot.stamp.store(position + 1, std::memory_order_release);
+  }
   Lane::Credit collect_credit() {
     // Pairs with the release in LaneReader::return_credit().
     const Lane::Credit credit = lane_->credit.load(std::memory_order_acquire);
@@ -155,19 +172,9 @@ class LaneReader {
   // Also true when another thread is draining, and the writer has lapped the last cursor it left.
   bool ready() const {
     const uint32_t next = next_.load(std::memory_order_relaxed);
-    // Pairs with the release in LaneWriter::commit().
+    // Pairs with the release in LaneWriter::publish().
     return static_cast<int32_t>(lane_->slots[next & mask_].stamp.load(std::memory_order_acquire) -
                                 next) > 0;
-  }
-
-  // Looks at the next slot alone, up to `looks` times. Returns whether its message has come.
-  [[gnu::always_inline]] bool watch(unsigned looks) const {
-    const uint32_t next = next_.load(std::memory_order_relaxed);
-    const std::atomic<uint32_t>& stamp = lane_->slots[next & mask_].stamp;
-    while (stamp.load(std::memory_order_relaxed) != next + 1) {
-      if (--looks == 0) return false;
-    }
-    return true;
   }
 
   uint32_t depth() const {
@@ -186,7 +193,7 @@ class LaneReader {
     uint32_t position = first;
     do {
       Lane::Slot& slot = slots[position & mask];
-      // Pairs with the release in LaneWriter::commit().
+      // Pairs with the release in LaneWriter::publish().
       if (slot.stamp.load(std::memory_order_acquire) != position + 1) break;
       Message message = {slot.tag, {slot.body.data(), slot.size}};
       bool owes = (++position & (mask / 4)) == 0;
@@ -208,7 +215,7 @@ class LaneReader {
 
  private:
   bool published(uint32_t position) const {
-    // Pairs with the release in LaneWriter::commit().
+    // Pairs with the release in LaneWriter::publish().
     return lane_->slots[position & mask_].stamp.load(std::memory_order_acquire) == position + 1;
   }
   void return_credit(uint32_t position) {

@@ -35,10 +35,11 @@ class Outbox {
   void commit(uint32_t member, Channel channel, uint64_t tag, size_t size, size_t reserved);
   void cancel(uint32_t member, Channel channel);
 
-  // A message from `member` has arrived, and an answer is likely to follow.
-  void expect_to_answer(uint32_t member) {
-    route(member, Channel::kRequest).lane.warm(0);
-    route(member, Channel::kReply).lane.warm(0);
+  // A message from `member` has arrived, and an answer is likely to follow. Getting its line takes
+  // about as long as the handler. `routes` is the first of an outbox's.
+  static void expect_to_answer(const Route* routes, uint32_t member) {
+    for (unsigned channel = 0; channel < kChannels; ++channel)
+      routes[size_t{member} * kChannels + channel].lane.warm();
   }
 
   // Gives back each lane that has carried nothing since the last sweep.

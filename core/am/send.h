@@ -85,16 +85,26 @@ template <size_t kMost, class Otherwise>
       [[unlikely]]
     return otherwise();
   pshm::Outbox::Route& route =
-      this_thread.routes[peer._neighbour * pshm::kChannels + index(channel)];
-  std::byte* body = route.lane.reserve(size);
-  if (!body) [[unlikely]]
-    return otherwise();
-  copy_bytes(body, message.payload, message.size);
-  write_words(body + message.size, message.words);
-  route.lane.commit(tag_of(channel, message).bits(), size, size);
+      this_thread.routes[size_t{peer._neighbour} * pshm::kChannels + index(channel)];
+  const uint64_t tag = tag_of(channel, message).bits();
+  const auto fill = [&](std::byte* body) __attribute__((always_inline)) {
+    copy_bytes(body, message.payload, message.size);
+    write_words(body + message.size, message.words);
+  };
+  // In an exchange, the lines ahead are better left with the reader.
+  const bool streaming = this_thread.messages_sent - this_thread.sent_at_delivery > 1;
+  if (size <= pshm::Lane::Slot::kInline) {
+    if (!route.lane.post(tag, size, streaming, fill)) [[unlikely]]
+      return otherwise();
+  } else {
+    std::byte* body = route.lane.reserve(size);
+    if (!body) [[unlikely]]
+      return otherwise();
+    fill(body);
+    route.lane.commit(tag, size, size);
+    if (streaming) route.lane.warm(true);
+  }
   const uint64_t sent = note_sent(message.size);
-  // In a stream, take lines well ahead; in an exchange, leave them with the reader.
-  if (sent - this_thread.sent_at_delivery > 2) route.lane.warm(12);
   const bool poll = poll_is_due(channel, sent, immediate);
   return poll || route.bell->has_sleepers() ? finish_send(*route.bell, poll) : 0;
 }

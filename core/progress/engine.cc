@@ -14,10 +14,9 @@ namespace {
 using pshm::Channel;
 using std::chrono::nanoseconds;
 
-constexpr uint32_t kLag = 16;  // pause instructions
+constexpr uint32_t kLag = 48;  // pause instructions
 constexpr unsigned kLongBatch = 128;
-constexpr unsigned kLooksPerWatch = 192;
-constexpr uint32_t kWatchedSpins = 16;
+
 constexpr uint32_t kEagerSpins = 256;  // without a pause instruction, which would delay a reply
 constexpr uint32_t kSpins = 1024;
 constexpr uint32_t kCrowdedSpins = 128;
@@ -92,21 +91,21 @@ void Engine::tick() {
   wanted_ |= 1U << kAudit;
 }
 
-[[gnu::noinline]] unsigned Engine::drain(pshm::Inbox::Queues queues) {
-  unsigned total = 0;
-  for (; queues != 0; queues &= queues - 1) {
-    const unsigned queue = std::countr_zero(queues);
-    const Channel channel = pshm::Inbox::channel_of(queue);
-    const am::HandlerScope scope(channel);
-    this_thread.last_queue = queue;
-    this_thread.sent_at_delivery = this_thread.messages_sent;
-    const unsigned count = inbox_.drain(
-        queue, [](uint32_t sender) { this_thread.outbox->expect_to_answer(sender); },
+template <Channel kChannel>
+[[gnu::always_inline]] inline unsigned Engine::drain(pshm::Inbox::Queues queues) {
+  queues &= pshm::Inbox::queues_of(kChannel);
+  if (queues == 0) return 0;
+  const am::HandlerScope scope(kChannel);
+  this_thread.sent_at_delivery = this_thread.messages_sent;
+  unsigned count = 0;
+  do {
+    count += inbox_.drain(
+        std::countr_zero(queues),
+        [](uint32_t sender) { pshm::Outbox::expect_to_answer(this_thread.routes, sender); },
         [](pshm::Message message) { am::handlers.deliver(message); });
-    am::HandlerScope::account(channel, count);
-    total += count;
-  }
-  return total;
+  } while ((queues &= queues - 1) != 0);
+  am::HandlerScope::account(kChannel, count);
+  return count;
 }
 
 [[gnu::noinline]] bool Engine::poll_others(Scope scope) {
@@ -123,15 +122,14 @@ void Engine::tick() {
 }
 
 [[gnu::always_inline]] inline unsigned Engine::poll_inline(Scope scope, bool waiting) {
-  pshm::Inbox::Queues queues = inbox_.ready();
-  if (scope != Scope::kEverything) queues &= pshm::Inbox::queues_of(Channel::kReply);
-  unsigned moved = queues != 0 ? drain(queues) : 0;
+  const pshm::Inbox::Queues queues = inbox_.ready();
+  unsigned moved = scope == Scope::kEverything ? drain<Channel::kRequest>(queues) : 0;
+  moved += drain<Channel::kReply>(queues);
   // A wait that has just found mail is likely to be over, and otherwise polls again at once.
   const bool hurried = waiting && moved != 0 && this_thread.useful_polls % 16 != 0;
   if (wanted_.load(std::memory_order_relaxed) != 0 && !hurried && poll_others(scope)) moved |= 1;
   if (collectives_wanted_.load(std::memory_order_relaxed) && scope != Scope::kReplies &&
       sources_[kCollectives]->poll(scope)) {
-    this_thread.last_queue = pshm::Leases::kLanes;
     moved |= 1;
   }
   if (moved != 0) {
@@ -145,27 +143,10 @@ unsigned Engine::poll(Scope scope) { return poll_inline(scope); }
 
 int Engine::poll_fully() { return poll_inline(Scope::kEverything) == 0 ? count_idle_poll() : 0; }
 
-// Most waits are for the sender of the last message, and end in an answer to it. Getting the
-// answer's line takes as long as handling the message, so it is asked for the moment that the
-// message shows.
-[[gnu::always_inline]] inline void Engine::watch_last_lane() const {
-  const pshm::LaneReader& lane = inbox_.lane(this_thread.last_queue);
-  const pshm::Outbox::Route* routes = this_thread.routes + size_t{lane.owner()} * pshm::kChannels;
-  const void* request = routes[index(Channel::kRequest)].lane.free_line(0);
-  const void* reply = routes[index(Channel::kReply)].lane.free_line(0);
-  if (lane.watch(kLooksPerWatch)) {
-    if (request) pshm::prefetch_for_write(request);
-    if (reply) pshm::prefetch_for_write(reply);
-  }
-}
-
 void Engine::pause(nabe_wait_t& wait, const Reason& reason) {
   // Right behind a stream's sender, a reader would take each line away before it is written.
   if (wait._lag != 0) [[unlikely]] {
     for (; wait._lag != 0; --wait._lag) relax();
-  } else if (this_thread.last_queue < pshm::Leases::kLanes &&
-             wait._spins < std::min<uint32_t>(spins_, kWatchedSpins)) {
-    watch_last_lane();
   }
   if (const unsigned moved = poll_inline(reason.scope, true)) {
     wait._spins = wait._yields = 0;

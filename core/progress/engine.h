@@ -103,9 +103,10 @@ class Engine {
   }
   unsigned poll_inline(Scope scope, bool waiting = false);
   int poll_fully();
+  template <pshm::Channel kChannel>
   unsigned drain(pshm::Inbox::Queues queues);
   bool poll_others(Scope scope);
-  void watch_last_lane() const;
+
   void rest(nabe_wait_t& wait, const Reason& reason);
   void sleep(nabe_wait_t& wait, const Reason& reason, int64_t waited);
   void yield(int64_t start);

@@ -46,7 +46,7 @@ struct ThreadState {
   pshm::Outbox::Route* routes = nullptr;
   pshm::Outbox* outbox = nullptr;
   uint64_t sent_at_delivery = 0;
-  uint32_t last_queue = pshm::Leases::kLanes;  // if its last work came from a lane
+
   uint32_t yields = 0;
   bool is_founder = false;  // it joined the job
 

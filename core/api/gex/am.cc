@@ -18,7 +18,7 @@ bool is_immediate(unsigned head) { return head >> 16; }
                                                     void* to = nullptr) {
   const auto handler = static_cast<uint8_t>(head);
   const auto args = static_cast<uint8_t>(head >> 8);
-  if (handler < GEX_AM_INDEX_BASE) [[unlikely]]
+  if (!(head & GEX_AM_INDEX_BASE)) [[unlikely]]
     fail_handler_index(handler, call);
   return {handler, kind, args, {words, args}, from, bytes, to};
 }
