@@ -18,6 +18,8 @@ constexpr gex_AM_Index_t kArrived = GEX_AM_INDEX_BASE;
 constexpr size_t kSegmentBytes = 1 << 20;
 
 std::atomic<unsigned> arrivals;
+const std::thread::id kMainThread = std::this_thread::get_id();
+std::atomic<bool> poller_started;
 
 void require(bool condition, const char* expectation) {
   if (condition) return;
@@ -28,6 +30,8 @@ void require(bool condition, const char* expectation) {
 void on_arrival(gex_Token_t /*token*/, void* data, size_t size, gex_AM_Arg_t fill) {
   const auto* bytes = static_cast<const char*>(data);
   require(size_t(std::count(bytes, bytes + size, fill)) == size, "a Long is whole");
+  require(poller_started || std::this_thread::get_id() == kMainThread,
+          "no polling thread runs before the program starts it");
   ++arrivals;
 }
 
@@ -68,16 +72,15 @@ int main(int argc, char** argv) {
     barrier();
   }
 
-  // Each rank's own message, so that it cannot arrive while the rank is still in a call.
-  gex_AM_RequestLong1(world, gex_TM_QueryRank(world), kArrived, nullptr, 0, nullptr, GEX_EVENT_NOW,
-                      GEX_FLAG_IMMEDIATE, 0);
+  // This waits for the thread, unless it arrives while its target is still in a call.
+  send(0, 0);
   std::this_thread::sleep_for(50ms);
-  require(arrivals == sent, "no polling thread runs before the program starts it");
 
   unsigned count = 0;
   const gex_ProgressThreadInfo_t* threads = nullptr;
   require(gex_System_QueryProgressThreads(client, &count, &threads, 0) == GASNET_OK && count == 1,
           "NABE_POLLING_THREADS=1 offers one thread");
+  poller_started = true;
   pthread_t thread;
   pthread_create(&thread, nullptr, threads[0].gex_progress_fn, threads[0].gex_progress_arg);
   while (arrivals == sent) std::this_thread::sleep_for(1ms);

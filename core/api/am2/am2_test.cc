@@ -272,7 +272,11 @@ TEST_F(Am2, TheTagsAllAndNoneAcceptEverythingAndNothing) {
 TEST_F(Am2, OnlyThePolledBundleRunsHandlersAndAMovedEndpointKeepsItsMessages) {
   Port first;
   Port second;
-  AM_Request0(first.ep, me(), kCount);
+  en_t name;
+  int index = 0;
+  AM_GetTranslationName(first.ep, me(), &name);
+  AM_MapAny(second.ep, &index, name, Port::tag_of(me()));
+  AM_Request0(second.ep, index, kCount);
   AM_SetEventMask(first.bundle, AM_NOTEMPTY);
   EXPECT_EQ(AM_WaitSema(first.bundle), AM_OK);
   AM_Poll(second.bundle);

@@ -76,11 +76,6 @@ inline constinit std::array<ep_t, size_t{1} << 16> endpoints = {};
 inline constinit eb_t served = nullptr;
 // How many messages all pools hold.
 inline constinit size_t pooled = 0;
-// Replies from this rank to itself that have yet to arrive.
-inline constinit size_t own_replies = 0;
-
-// AMUDP delivers those before the call that ran the request returns, and programs count on it.
-[[gnu::cold]] void await_own_replies(const char* call);
 
 inline bool in_handler() {
   return this_thread.restrictions & (ThreadState::kInRequest | ThreadState::kInReply);

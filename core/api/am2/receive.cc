@@ -145,9 +145,6 @@ void arrive(am::Token* core, std::byte* body, size_t size) {
   size -= sizeof(Envelope);
   const auto* envelope = reinterpret_cast<const Envelope*>(body + size);
   const bool is_request = core->tag.traits() & am::kRequest;
-  if (own_replies != 0 && !is_request && envelope->status == 0) [[unlikely]] {
-    own_replies -= core->tag.source() == directory.me();
-  }
   Token token = {{core->tag},
                  endpoints[is_request ? envelope->route.responder : envelope->route.requester],
                  envelope};
@@ -193,15 +190,10 @@ void am2::serve(eb_t bundle, const char* call) {
     empty_pools(*bundle);
 }
 
-void am2::await_own_replies(const char* call) {
-  engine.wait_until({call}, [] { return own_replies == 0; });
-}
-
 int AM_Poll(eb_t bundle) {
   if (!given(__func__, bundle)) return AM_ERR_BAD_ARG;
   serve(bundle, __func__);
   engine.poll_for_program();
-  if (own_replies != 0) await_own_replies(__func__);
   return AM_OK;
 }
 

@@ -74,7 +74,6 @@ template <bool kIsShort>
       *ep, translation.route, content,
       [&](const am::Outgoing& message, const char* name) __attribute__((always_inline)) {
         am::send(Channel::kRequest, *translation.peer, message, {name});
-        if (own_replies != 0) await_own_replies(name);
       });
 }
 
@@ -91,11 +90,8 @@ template <bool kIsShort>
   }
   return post<Channel::kReply, kIsShort>(
       *token.endpoint, token.envelope->route, content,
-      [&](const am::Outgoing& message, const char* name) __attribute__((always_inline)) {
-        if (token.core.tag.source() == directory.me()) [[unlikely]]
-          ++own_replies;
-        am::reply(&token.core, message, {name});
-      });
+      [&](const am::Outgoing& message, const char* name)
+          __attribute__((always_inline)) { am::reply(&token.core, message, {name}); });
 }
 
 }  // namespace
