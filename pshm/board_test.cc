@@ -46,6 +46,7 @@ TEST_F(BoardTest, ReadersSeeEveryPostIntactThroughSuccessiveGroups) {
   for (int group = 0; group < 3; ++group) {
     const std::vector<Board::Member> members = seats();
     std::vector<std::jthread> threads;
+    threads.reserve(kMembers);
     for (uint32_t me = 0; me < kMembers; ++me) {
       threads.emplace_back([&members, me] {
         Board board(members, me);

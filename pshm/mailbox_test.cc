@@ -66,6 +66,7 @@ TEST_F(MailboxTest, MoreSendersThanLanesAndSeveralReceiversLoseNothing) {
   std::atomic<uint64_t> received = 0;
   {
     std::vector<std::jthread> threads;
+    threads.reserve(kSenders + 2);
     for (uint64_t s = 0; s < kSenders; ++s) {
       threads.emplace_back([&] {
         Outbox outbox(mailboxes);

@@ -64,6 +64,7 @@ TEST_F(RingTest, KeepsEachOfManyWritersInOrder) {
   constexpr uint64_t kWriters = 4;
   constexpr uint64_t kEach = 10000;
   std::vector<std::jthread> writers;
+  writers.reserve(kWriters);
   for (uint64_t w = 0; w < kWriters; ++w) {
     writers.emplace_back([this, w] {
       for (uint64_t i = 0; i < kEach; ++i) {

@@ -252,6 +252,7 @@ TEST_F(Am2, ThePollThatRunsARanksOwnRequestAlsoRunsItsReply) {
   for (int i = 1; i <= 200; ++i) {
     answered = false;
     AM_Request0(port.ep, me(), kAnswer);
+    // NOLINTNEXTLINE(bugprone-infinite-loop): a handler sets it.
     while (!answered) AM_Poll(port.bundle);
     EXPECT_EQ(counted, i);
   }

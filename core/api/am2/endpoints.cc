@@ -104,7 +104,8 @@ int AM_AllocateEndpoint(eb_t bundle, ep_t* ep, en_t* name) {
   if (!given(__func__, bundle, ep, name)) return AM_ERR_BAD_ARG;
   // Ids go round, so that a freed endpoint's name is not soon another's.
   for (size_t tried = 0; tried < endpoints.size(); ++tried) {
-    if (++last_id == 0 || endpoints[last_id]) continue;
+    ++last_id;
+    if (last_id == 0 || endpoints[last_id]) continue;
     *ep = endpoints[last_id] = bundle->endpoints.emplace_back(new amudp_ep);
     (*ep)->bundle = bundle;
     (*ep)->id = last_id;
