@@ -25,10 +25,9 @@ constexpr uint32_t kLeastYields = 4;
 constexpr int64_t kYieldTime = 1'000'000;
 constexpr int64_t kPoliteYieldTime = 20'000;
 // A yield to a thread that computes lasts its whole time slice, whereas a sleeper that is woken
-// runs at once. After one such yield, waits sleep instead for a while.
+// runs at once. While such yields recur, waits sleep instead, for twice as long each time.
 constexpr int64_t kLongestFairYield = 700'000;
 constexpr int64_t kTurnOfWaitingRank = 20'000;
-constexpr int64_t kRivalMemory = 8;  // times the length of that yield
 constexpr int64_t kShortestSleep = 100'000;
 constexpr int64_t kLongestSleep = 4'000'000;  // for each rank that shares a CPU
 constexpr int64_t kLongestCrowdedSleep = 100'000'000;
@@ -208,8 +207,10 @@ void Engine::yield(int64_t start) {
   }
   sched_yield();
   const int64_t length = now() - start;
-  if (length > longest_fair_yield_)
-    rivalled_until_ = start + std::min(kRivalMemory * length, kLongestCrowdedSleep);
+  if (length <= longest_fair_yield_) return;
+  const bool recurs = start - rivalled_until_ < longest_fair_yield_;
+  rival_memory_ = recurs ? std::min(2 * rival_memory_ + length, kLongestCrowdedSleep) : 0;
+  rivalled_until_ = start + length + rival_memory_;
 }
 
 int Engine::give_way() {

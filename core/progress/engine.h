@@ -127,6 +127,7 @@ class Engine {
   int64_t longest_sleep_ = 0;
   int64_t longest_fair_yield_ = 0;
   Observed<int64_t> rivalled_until_;
+  Observed<int64_t> rival_memory_;
   std::atomic<bool> polite_ = false;
 };
 
