@@ -3,9 +3,9 @@
 #include <bit>
 
 #include "core/coll/reducer.h"
+#include "core/event/graveyard.h"
 #include "core/job/fail.h"
 #include "core/rma/service.h"
-#include "core/team/graveyard.h"
 
 namespace nabe {
 namespace {
@@ -14,11 +14,6 @@ constexpr uint32_t kPlainOps = (1U << (NABE_CAS + 1)) - 1;
 constexpr uint32_t kAtomicOps = kPlainOps | kPlainOps << NABE_FETCHING | 1U << NABE_GET;
 constexpr uint32_t kPlainBitOps = 1U << NABE_AND | 1U << NABE_OR | 1U << NABE_XOR;
 constexpr uint32_t kBitOps = kPlainBitOps | kPlainBitOps << NABE_FETCHING;
-
-Graveyard<Domain>& graveyard() {
-  static auto* instance = new Graveyard<Domain>;
-  return *instance;
-}
 
 }  // namespace
 
@@ -34,7 +29,7 @@ Domain& Domain::create(Team& team, uint32_t type_bit, uint32_t op_bits, const ch
     fail(call, "%s is no atomic operation on %s", op_names(invalid).c_str(),
          type_names(type_bit).c_str());
   }
-  Domain& domain = graveyard().revive();
+  Domain& domain = Graveyard<Domain>::revive();
   domain._team = team;
   domain._job = Team::world();
   domain._ops[type] = op_bits;
@@ -52,7 +47,7 @@ Domain& Domain::of(nabe_domain* handle, const char* call) {
 
 void Domain::destroy() {
   *this = Domain();
-  graveyard().bury(*this);
+  Graveyard<Domain>::bury(*this);
 }
 
 bool Domain::start(const Operation& operation, Counter& done,

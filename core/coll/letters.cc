@@ -27,14 +27,17 @@ struct Letter {
 
 constexpr size_t kMostInLetter = am::kMaxMedium;
 
-using PostOffice = tbb::concurrent_hash_map<uint32_t, std::vector<Letter>>;
+// Leak checkers cannot see into oneTBB's own allocator.
+using PostOffice =
+    tbb::concurrent_hash_map<uint32_t, std::vector<Letter>, tbb::tbb_hash_compare<uint32_t>,
+                             std::allocator<std::pair<const uint32_t, std::vector<Letter>>>>;
 PostOffice& post_office() {
   static auto* instance = new PostOffice;
   return *instance;
 }
 
 void send(const Group& group, uint32_t to, uint32_t round, Form form, Bytes contents) {
-  const Member& member = group.member(to);
+  const Member member = group.member(to);
   const Envelope envelope = {group.label, group.sequence, member.seat.address,
                              group.me(),  round,          form};
   link::the_link->send_letter(member.job_rank, {bytes_of(envelope), contents});

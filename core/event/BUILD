@@ -4,8 +4,10 @@ load("//tools/bazel:rules.bzl", "nabe_library")
 nabe_library(
     name = "event",
     srcs = ["event.cc"],
-    hdrs = ["event.h"],
-    linkopts = ["-ltbb"],
+    hdrs = [
+        "event.h",
+        "graveyard.h",
+    ],
     visibility = ["//:inside_core"],
     deps = ["//core/progress"],
 )

@@ -1,9 +1,8 @@
 #include "core/event/event.h"
 
-#include <oneapi/tbb/concurrent_queue.h>
-
 #include <cinttypes>
 
+#include "core/event/graveyard.h"
 #include "core/job/fail.h"
 
 namespace nabe {
@@ -21,19 +20,11 @@ struct ThreadEvents {
 };
 [[gnu::tls_model("initial-exec")]] constinit thread_local ThreadEvents mine;
 
-// Events are never freed, so a stale handle can always be read.
-std::atomic<tbb::concurrent_queue<Event*>*> shared_spares = nullptr;
-
-void share(Event* event) {
-  static auto* queue = shared_spares = new tbb::concurrent_queue<Event*>;
-  queue->push(event);
-}
-
 void clean_up_at_exit() {
   mine.cleans_up = true;
   at_thread_exit([] {
-    while (mine.spare) share(std::exchange(mine.spare, mine.spare->next));
-    if (mine.implicit && mine.implicit->done()) share(mine.implicit);
+    while (mine.spare) Graveyard<Event>::bury(*std::exchange(mine.spare, mine.spare->next));
+    if (mine.implicit && mine.implicit->done()) Graveyard<Event>::bury(*mine.implicit);
     mine = {};
   });
 }
@@ -43,7 +34,7 @@ void recycle(Event& event) {
   if (!mine.cleans_up) [[unlikely]]
     clean_up_at_exit();
   if (mine.spare_count == kMostSpare) [[unlikely]]
-    return share(&event);
+    return Graveyard<Event>::bury(event);
   event.next = std::exchange(mine.spare, &event);
   ++mine.spare_count;
 }
@@ -71,9 +62,7 @@ Event& new_event() {
     return *std::exchange(mine.spare, mine.spare->next);
   }
   if (!mine.cleans_up) clean_up_at_exit();
-  Event* event = nullptr;
-  auto* shared = shared_spares.load();
-  return shared && shared->try_pop(event) ? *event : *new Event;
+  return Graveyard<Event>::revive();
 }
 
 Handle hand_out(Event& event) {

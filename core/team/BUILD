@@ -4,10 +4,7 @@ load("//tools/bazel:rules.bzl", "nabe_library")
 nabe_library(
     name = "team",
     srcs = ["team.cc"],
-    hdrs = [
-        "graveyard.h",
-        "team.h",
-    ],
+    hdrs = ["team.h"],
     linkopts = ["-ltbb"],
     visibility = ["//:inside_core"],
     deps = ["//core/coll"],

@@ -6,8 +6,8 @@
 #include <mutex>
 #include <numeric>
 
+#include "core/event/graveyard.h"
 #include "core/job/fail.h"
-#include "core/team/graveyard.h"
 
 nabe_team_t* nabe_world = nullptr;
 
@@ -17,7 +17,6 @@ namespace {
 struct Registry {
   std::mutex mutex;
   std::vector<Team*> live;
-  Graveyard<Team> graveyard;
   tbb::concurrent_unordered_map<uint32_t, Team*> pairs;  // read without the mutex, also by handlers
 };
 
@@ -36,7 +35,7 @@ void Team::create_world() {
 }
 
 Team& Team::form(std::vector<coll::Member> members, Rank me) {
-  Team& team = registry().graveyard.revive();
+  Team& team = Graveyard<Team>::revive();
   team.peers_.resize(members.size());
   team.by_job_rank_.resize(members.size());
   for (Rank rank = 0; rank < members.size(); ++rank)
@@ -154,7 +153,7 @@ void Team::destroy(const char* call) {
   live.back()->place_in_registry_ = place_in_registry_;
   live.pop_back();
   *this = Team();
-  registry().graveyard.bury(*this);
+  Graveyard<Team>::bury(*this);
 }
 
 void Team::fail_handle(const Team* team, const char* call) {
