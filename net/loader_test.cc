@@ -116,7 +116,7 @@ TEST(PmixPlugin, RefusesToBecomeAJobOfOne) {
   nabe_plugin_error error{};
   EXPECT_EQ(plugin.table->join(&rank, &size, &error), NABE_PLUGIN_FAILED);
   EXPECT_THAT(error.text, HasSubstr("no PMIx server"));
-  EXPECT_EQ(plugin.table->exchange(&rank, sizeof rank, &size, &error), NABE_PLUGIN_FAILED);
+  EXPECT_EQ(plugin.table->publish(&rank, sizeof rank, &error), NABE_PLUGIN_FAILED);
   plugin.table->leave();
 }
 

@@ -65,10 +65,12 @@ Mapping::Mapping(Mapping&&) noexcept = default;
 Mapping& Mapping::operator=(Mapping&&) noexcept = default;
 Mapping::~Mapping() = default;
 
-Mapping::Mapping(const Descriptor& file, uint64_t offset, size_t size, uintptr_t address) {
+Mapping::Mapping(const Descriptor& file, uint64_t offset, size_t size, uintptr_t address,
+                 Sharing sharing) {
+  const bip::mode_t mode = sharing == kCopy ? bip::copy_on_write : bip::read_write;
   while (!region_) {
     try {
-      region_ = std::make_unique<bip::mapped_region>(Mappable{file.get()}, bip::read_write,
+      region_ = std::make_unique<bip::mapped_region>(Mappable{file.get()}, mode,
                                                      static_cast<bip::offset_t>(offset), size,
                                                      reinterpret_cast<void*>(address));
     } catch (const bip::interprocess_exception& error) {

@@ -41,9 +41,13 @@ class Descriptor {
 
 class Mapping {
  public:
+  // Writes to a copy stay in this process; the pages that it has not written follow the file.
+  enum Sharing { kShared, kCopy };
+
   Mapping();
   // At `address` if that is free, and otherwise anywhere.
-  Mapping(const Descriptor& file, uint64_t offset, size_t size, uintptr_t address = 0);
+  Mapping(const Descriptor& file, uint64_t offset, size_t size, uintptr_t address = 0,
+          Sharing sharing = kShared);
   Mapping(Mapping&&) noexcept;
   Mapping& operator=(Mapping&&) noexcept;
   ~Mapping();
@@ -75,6 +79,9 @@ class Region {
   // The offset of the extent called `name`; whoever asks first allocates it, and all give one size.
   uint64_t named(uint32_t name, size_t size);
   Mapping map_named(uint32_t name, size_t size) { return map(named(name, size), size); }
+  Mapping map_copy_of(uint32_t name, size_t size) {
+    return {file(), named(name, size), size, 0, Mapping::kCopy};
+  }
   Mapping map(uint64_t offset, size_t size, uintptr_t address = 0) const;
   // Returns an extent's pages to the system.
   void discard(uint64_t offset, size_t size) const;

@@ -17,6 +17,17 @@ TEST(Region, HoldersAgreeOnNamedExtents) {
   EXPECT_EQ(*second.map_named(4, 100).as<int>(), 0);
 }
 
+TEST(Region, ACopyFollowsItsExtentUntilItIsWritten) {
+  Region region(Region::create());
+  const Mapping shared = region.map_named(0, 100);
+  const Mapping copy = region.map_copy_of(0, 100);
+  EXPECT_EQ(*copy.as<int>(), 0);
+  *shared.as<int>() = 1;
+  EXPECT_EQ(*copy.as<int>(), 1);
+  *copy.as<int>() = 2;
+  EXPECT_EQ(*shared.as<int>(), 1);
+}
+
 TEST(Region, AnExtentLargerThanMemoryIsBackedLazily) {
   Region region(Region::create());
   constexpr size_t kSize = size_t{256} << 30;

@@ -19,7 +19,9 @@ constexpr size_t kMostDoubled = size_t{64} << 10;
 constexpr size_t kMostUnanswered = size_t{4} << 20;
 constexpr size_t kCostOfLetter = size_t{16} << 10;
 
-uint32_t leader(const Group& group, uint32_t part) { return group.part(part % group.parts())[0]; }
+uint32_t leader(const Group& group, uint32_t part) {
+  return group.partition().part(part % group.parts())[0];
+}
 
 // Each round tells a part twice as far away.
 Task meet(Group& group) {
@@ -108,7 +110,8 @@ Task gather_across(Group& group, std::byte* blocks, size_t size) {
   // The bytes of `count` parts, from this one on.
   const auto bytes = [&](uint32_t count) {
     const uint32_t end = me + count;
-    return (end / parts * size_t{group.size()} + group.start_of(end % parts) - group.start_of(me)) *
+    return (end / parts * size_t{group.size()} + group.partition().start_of(end % parts) -
+            group.partition().start_of(me)) *
            size;
   };
   for (uint32_t held = 1; held < parts; held *= 2) {

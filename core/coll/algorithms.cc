@@ -12,11 +12,11 @@ namespace {
 constexpr size_t kSlice = size_t{4} << 20;
 
 Task broadcast(Group& group, const Request& request) {
-  const uint32_t root_part = group.part_of(request.root);
+  const uint32_t root_part = group.partition().part_of(request.root);
   const bool from_here = root_part == group.my_part();
   if (from_here) {
-    co_await local_broadcast(group, group.place_of(request.root), request.to, request.from,
-                             request.size);
+    co_await local_broadcast(group, group.partition().index_of(request.root), request.to,
+                             request.from, request.size);
   }
   if (group.leads() && group.parts() > 1)
     co_await broadcast_across(group, root_part, request.to, request.size);
@@ -24,24 +24,36 @@ Task broadcast(Group& group, const Request& request) {
     co_await local_broadcast(group, Group::kLeader, request.to, request.to, request.size);
 }
 
-Task all_gather(Group& group, std::byte* to, const std::byte* from, size_t size) {
+Task gather_to_leaders(Group& group, std::byte* to, const std::byte* from, size_t size) {
   if (group.parts() == 1) {
-    // Reading everyone's line costs each member more than reading the leader's copy of them all.
-    const bool direct = size >= pshm::kLine;
-    co_await local_gather(group, direct ? Group::kEveryone : Group::kLeader, to, from, size);
-    if (!direct) co_await local_broadcast(group, Group::kLeader, to, to, size * group.size());
+    co_await local_gather(group, Group::kLeader, to, from, size);
     co_return;
   }
   std::vector<std::byte> blocks(group.leads() ? size * group.size() : 0);
   co_await local_gather(group, Group::kLeader, blocks.data(), from, size);
-  if (group.leads()) {
-    co_await gather_across(group, blocks.data(), size);
-    for (size_t i = 0; i < group.size(); ++i) {
-      const uint32_t rank = group.by_part()[(group.start_of(group.my_part()) + i) % group.size()];
-      std::copy_n(blocks.data() + i * size, size, to + rank * size);
-    }
+  if (!group.leads()) co_return;
+  co_await gather_across(group, blocks.data(), size);
+  const Partition& partition = group.partition();
+  for (size_t i = 0; i < group.size(); ++i) {
+    const uint32_t rank =
+        partition.order()[(partition.start_of(group.my_part()) + i) % group.size()];
+    std::copy_n(blocks.data() + i * size, size, to + rank * size);
   }
+}
+
+Task all_gather(Group& group, std::byte* to, const std::byte* from, size_t size) {
+  // Below that, reading everyone's line costs each member more than reading the leader's copy.
+  if (group.parts() == 1 && size >= pshm::kLine) {
+    co_await local_gather(group, Group::kEveryone, to, from, size);
+    co_return;
+  }
+  co_await gather_to_leaders(group, to, from, size);
   co_await local_broadcast(group, Group::kLeader, to, to, size * group.size());
+}
+
+Task shared_gather(Group& group, const Request& request) {
+  co_await gather_to_leaders(group, request.to, request.from, request.size);
+  co_await local_broadcast(group, Group::kLeader, nullptr, nullptr, 0);
 }
 
 // For an element larger than a chunk, or an order that the neighborhoods would break.
@@ -66,7 +78,7 @@ Task reduce_slice(Group& group, uint32_t root, std::byte* to, const std::byte* f
   std::byte* result = to ? to : partial.data();
   co_await local_reduce(group, Group::kLeader, result, from, size, reducer);
   if (group.leads()) co_await reduce_across(group, result, size, reducer);
-  if (root == Group::kEveryone || group.part_of(root) == group.my_part()) {
+  if (root == Group::kEveryone || group.partition().part_of(root) == group.my_part()) {
     co_await local_broadcast(group, Group::kLeader, to, result, size);
   }
 }
@@ -75,8 +87,9 @@ Task reduce(Group& group, const Request& request) {
   const Reducer& reducer = request.reducer;
   const uint32_t root = request.kind == Kind::kReduceToOne ? request.root : Group::kEveryone;
   const bool receives = root == Group::kEveryone || root == group.me();
-  const bool gathers = reducer.element_size() > pshm::Staging::kChunk ||
-                       (reducer.needs_rank_order() && !std::ranges::is_sorted(group.by_part()));
+  const bool gathers =
+      reducer.element_size() > pshm::Staging::kChunk ||
+      (reducer.needs_rank_order() && !std::ranges::is_sorted(group.partition().order()));
   const size_t most = gathers ? kSlice / group.size() : kSlice;
   const size_t slice = std::max<size_t>(most / reducer.element_size(), 1) * reducer.element_size();
   for (size_t at = 0; at < request.size; at += slice) {
@@ -109,6 +122,7 @@ Task perform(Group& group, const Request& request) {
   if (request.kind == Kind::kAllGather)
     return all_gather(group, request.to, request.from, request.size);
   if (request.kind == Kind::kAllToAll) return all_to_all(group, request);
+  if (request.kind == Kind::kSharedGather) return shared_gather(group, request);
   if (request.size != 0) return reduce(group, request);
   return reduce_slice(group, Group::kEveryone, nullptr, nullptr, 0, request.reducer);
 }

@@ -11,7 +11,7 @@ inline bool is_flat(const Group& group, const Request& request) {
   constexpr uint32_t kMostMembers = 16;
   constexpr size_t kMostRead = size_t{16} << 10;
   const size_t sources = request.kind == Kind::kBroadcast ? 1 : group.size();
-  return group.size() <= kMostMembers && group.parts() == 1 && request.kind != Kind::kAllToAll &&
+  return group.size() <= kMostMembers && group.parts() == 1 && request.kind < Kind::kAllToAll &&
          request.size <= kMostRead && request.size * sources <= kMostRead;
 }
 

@@ -1,7 +1,5 @@
 #include "core/coll/group.h"
 
-#include <algorithm>
-#include <numeric>
 #include <unordered_map>
 
 #include "core/coll/desks.h"
@@ -9,56 +7,47 @@
 #include "core/job/job.h"
 
 namespace nabe::coll {
+namespace {
+
+Partition by_neighborhood(std::span<const Member> members, uint32_t me) {
+  std::vector<uint32_t> leader_of(members.size());
+  if (job().networked()) {
+    std::unordered_map<uint32_t, uint32_t> leaders;
+    for (uint32_t rank = 0; rank < members.size(); ++rank) {
+      const uint32_t neighborhood = job().layout().neighborhoods.part_of(members[rank].job_rank);
+      leader_of[rank] = leaders.emplace(neighborhood, rank).first->second;
+    }
+  }
+  return Partition::of(leader_of, me);
+}
+
+}  // namespace
 
 const char* kind_name(Kind kind) {
-  static constexpr std::array kNames = {"a barrier",          "a broadcast",   "a reduction to one",
-                                        "a reduction to all", "an all-gather", "an all-to-all"};
+  static constexpr std::array kNames = {
+      "a barrier",     "a broadcast", "a reduction to one", "a reduction to all", "an all-gather",
+      "an all-to-all", "a gather"};
   return static_cast<size_t>(kind) < kNames.size() ? kNames[static_cast<size_t>(kind)]
                                                    : "nothing known";
 }
 
 Group::Group(std::vector<Member> members, uint32_t me)
-    : members_(std::move(members)), me_(me), board([this] {
-        std::vector<pshm::Board::Member> seats = arrange();
-        return pshm::Board(std::move(seats), place_of(me_));
-      }()) {}
+    : members_(std::move(members)),
+      me_(me),
+      parts_(by_neighborhood(members_, me)),
+      board(open_board()) {}
 
-std::vector<pshm::Board::Member> Group::arrange() {
-  by_part_.resize(size());
-  std::iota(by_part_.begin(), by_part_.end(), 0);
-  starts_ = {0, size()};
-  if (job().networked()) {
-    std::unordered_map<uint32_t, uint32_t> leaders;
-    std::vector<uint32_t> leader_of(size());
-    for (uint32_t rank = 0; rank < size(); ++rank) {
-      const uint32_t neighborhood = job().layout().neighborhoods.part_of[members_[rank].job_rank];
-      leader_of[rank] = leaders.emplace(neighborhood, rank).first->second;
-    }
-    std::ranges::stable_sort(by_part_, {}, [&](uint32_t rank) { return leader_of[rank]; });
-    starts_.clear();
-    for (uint32_t i = 0; i < size(); ++i) {
-      if (by_part_[i] == leader_of[me_]) my_part_ = starts_.size();
-      if (by_part_[i] == leader_of[by_part_[i]]) starts_.push_back(i);
-    }
-    starts_.push_back(size());
-  }
-  local_ = part(my_part_);
+Group::Group(Seat seat)
+    : common_seat_(seat),
+      me_(job().rank()),
+      parts_(job().layout().neighborhoods.table(), me_),
+      board(open_board()) {}
+
+pshm::Board Group::open_board() const {
   std::vector<pshm::Board::Member> seats;
-  seats.reserve(local_.size());
-  for (const uint32_t rank : local_) seats.push_back(desks().locate(members_[rank]));
-  return seats;
-}
-
-uint32_t Group::part_of(uint32_t rank) const {
-  const std::vector<uint32_t>& neighborhood = job().layout().neighborhoods.part_of;
-  uint32_t index = 0;
-  while (neighborhood[members_[part(index)[0]].job_rank] != neighborhood[members_[rank].job_rank])
-    ++index;
-  return index;
-}
-
-uint32_t Group::place_of(uint32_t rank) const {
-  return std::ranges::lower_bound(local_, rank) - local_.begin();
+  seats.reserve(parts_.mates().size());
+  for (const uint32_t rank : parts_.mates()) seats.push_back(desks().locate(member(rank)));
+  return {std::move(seats), parts_.my_index()};
 }
 
 void Group::fail_disagreement(uint32_t rank, uint64_t their_label) const {
@@ -67,7 +56,7 @@ void Group::fail_disagreement(uint32_t rank, uint64_t their_label) const {
     const size_t bytes = which >> kKindBits & kSizeMask;
     return kind_name(kind) + (kind == Kind::kBarrier ? "" : format_text(" of %zu bytes", bytes));
   };
-  const Rank other = members_[rank].job_rank;
+  const Rank other = member(rank).job_rank;
   if (describe(label) == describe(their_label)) {
     fail(nullptr,
          "ranks disagree: this rank and rank %u are both in %s, but differ in its root, type or "

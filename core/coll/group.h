@@ -8,6 +8,7 @@
 #include "core/coll/request.h"
 #include "core/coll/task.h"
 #include "core/event/event.h"
+#include "core/job/partition.h"
 #include "pshm/board.h"
 
 namespace nabe::coll {
@@ -37,28 +38,26 @@ class Group {
   static constexpr uint32_t kEveryone = ~uint32_t{0};
 
   Group(std::vector<Member> members, uint32_t me);
+  // The whole job, in which every rank has the same seat. It needs no table of its own.
+  explicit Group(Seat seat);
 
-  uint32_t size() const { return members_.size(); }
+  uint32_t size() const { return parts_.ranks(); }
   uint32_t me() const { return me_; }
-  const Member& member(uint32_t rank) const { return members_[rank]; }
-
-  // The members in each neighborhood; these are in the order of their leaders, the first members.
-  uint32_t parts() const { return starts_.size() - 1; }
-  uint32_t my_part() const { return my_part_; }
-  uint32_t part_of(uint32_t rank) const;
-  std::span<const uint32_t> part(uint32_t index) const {
-    return std::span(by_part_).subspan(starts_[index], starts_[index + 1] - starts_[index]);
+  Member member(uint32_t rank) const {
+    return members_.empty() ? Member{rank, common_seat_} : members_[rank];
   }
-  std::span<const uint32_t> by_part() const { return by_part_; }
-  uint32_t start_of(uint32_t index) const { return starts_[index]; }
-  // A member's place on its neighborhood's board.
-  uint32_t place_of(uint32_t rank) const;
+
+  // The members by neighborhood. Each part's first leads it, and a mate's index is its place on the
+  // board.
+  const Partition& partition() const { return parts_; }
+  uint32_t parts() const { return parts_.parts(); }
+  uint32_t my_part() const { return parts_.my_part(); }
   bool leads() const { return board.me() == kLeader; }
 
   // The board, for the running collective. Those that return false note whom they wait for.
   bool may_post(size_t size) {
     const uint32_t place = board.holdup(size);
-    return place == board.size() || wait_for(local_[place]);
+    return place == board.size() || wait_for(parts_.mates()[place]);
   }
   void post(uint32_t reader) {
     board.post(label);
@@ -68,9 +67,9 @@ class Group {
     reader == kEveryone ? board.wake_others() : board.wake(reader);
   }
   bool heard(uint32_t place) {
-    if (!board.posted(place)) return wait_for(local_[place]);
+    if (!board.posted(place)) return wait_for(parts_.mates()[place]);
     if (board.label(place) != label) [[unlikely]]
-      fail_disagreement(local_[place], board.label(place));
+      fail_disagreement(parts_.mates()[place], board.label(place));
     return true;
   }
 
@@ -112,14 +111,12 @@ class Group {
   static constexpr unsigned kHashShift = 40;
   static constexpr uint64_t kSizeMask = (uint64_t{1} << (kHashShift - kKindBits)) - 1;
 
-  std::vector<pshm::Board::Member> arrange();
+  pshm::Board open_board() const;
 
   std::vector<Member> members_;
+  Seat common_seat_ = {};
   uint32_t me_;
-  uint32_t my_part_ = 0;
-  std::vector<uint32_t> by_part_;
-  std::vector<uint32_t> starts_;
-  std::span<const uint32_t> local_;
+  Partition parts_;
   std::vector<std::byte> scratch_;
 
  public:

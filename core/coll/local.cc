@@ -149,7 +149,7 @@ Task local_gather(Group& group, uint32_t reader, std::byte* to, const std::byte*
 
 Task local_all_to_all(Group& group, std::byte* to, const std::byte* from, size_t size) {
   pshm::Board& board = group.board;
-  const std::span<const uint32_t> ranks = group.part(group.my_part());
+  const std::span<const uint32_t> ranks = group.partition().mates();
   const size_t slice = kChunk / board.size();
   size_t at = 0;
   do {

@@ -13,7 +13,9 @@ enum class Kind : uint8_t {
   kReduceToOne,
   kReduceToAll,
   kAllGather,
-  kAllToAll
+  kAllToAll,
+  // An all-gather into memory that each neighborhood shares, so that only its leader writes.
+  kSharedGather
 };
 
 struct Request {
@@ -25,5 +27,17 @@ struct Request {
   Reducer reducer = {};
   const char* name = nullptr;  // for `nabe status`, if the kind would mislead
 };
+
+// To all, in place, for the library's own use.
+inline Request reduction(std::span<uint64_t> values, nabe_op op, const char* call) {
+  auto* bytes = reinterpret_cast<std::byte*>(values.data());
+  return {Kind::kReduceToAll,
+          0,
+          bytes,
+          bytes,
+          values.size_bytes(),
+          Reducer(1U << NABE_U64, sizeof(uint64_t), 1U << op, nullptr, nullptr, call),
+          call};
+}
 
 }  // namespace nabe::coll

@@ -160,6 +160,11 @@ Group* form_group(std::vector<Member> members, uint32_t me) {
   return new Group(std::move(members), me);
 }
 
+Group* form_world(const Seat& seat) {
+  const std::lock_guard lock(scheduler.gate);
+  return new Group(seat);
+}
+
 void dissolve(Group* group, const char* call) {
   const std::lock_guard lock(scheduler.gate);
   if (group->first)

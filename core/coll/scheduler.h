@@ -21,6 +21,8 @@ inline void run(Group& group, const Request& request, const Reason& reason) {
 Seat take_seat(const char* call);
 void give_back(const Seat& unused);
 Group* form_group(std::vector<Member> members, uint32_t me);
+// From every rank's first seat.
+Group* form_world(const Seat& seat);
 // Fails `call` if a collective is still in flight.
 void dissolve(Group* group, const char* call);
 

@@ -1,5 +1,5 @@
 # A job's life: spawn, rendezvous, supervise, exit.
-load("//tools/bazel:rules.bzl", "nabe_library")
+load("//tools/bazel:rules.bzl", "nabe_library", "nabe_unit_test")
 
 nabe_library(
     name = "fail",
@@ -51,18 +51,22 @@ nabe_library(
         "lifeline.cc",
         "lifetime.cc",
         "low_descriptors.cc",
+        "partition.cc",
         "rendezvous.cc",
         "self_launch.cc",
         "steward.cc",
         "threads.cc",
     ],
     hdrs = [
+        "exchange.h",
         "extents.h",
         "job.h",
         "layout.h",
         "lifeline.h",
         "lifetime.h",
         "low_descriptors.h",
+        "partition.h",
+        "rank_table.h",
         "rendezvous.h",
         "self_launch.h",
         "steward.h",
@@ -74,4 +78,9 @@ nabe_library(
         "//net:loader",
         "//net:plugin_header",
     ],
+)
+
+nabe_unit_test(
+    name = "partition_test",
+    deps = [":job"],
 )

@@ -6,7 +6,15 @@
 
 namespace nabe {
 
-enum ExtentName : uint32_t { kMailboxExtent, kSegmentExtent, kFirstDeskExtent };
+enum ExtentName : uint32_t {
+  kMailboxExtent,
+  kPeerExtent,
+  kAddressExtent,
+  kSizeExtent,
+  kViewExtent,
+  kSegmentExtent,
+  kFirstDeskExtent
+};
 static_assert(kFirstDeskExtent + kMaxTeams <= pshm::Region::kNames);
 
 }  // namespace nabe

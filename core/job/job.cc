@@ -35,9 +35,9 @@ std::vector<std::string> split(const std::string& text, char separator) {
 
 Layout one_host(Rank me, Rank ranks, uint32_t neighborhood_size) {
   std::vector<Rank> first_of(ranks);
-  const Partition hosts(first_of, me);
+  Partition hosts = Partition::of(first_of, me);
   for (Rank rank = 0; rank < ranks; ++rank) first_of[rank] = rank - rank % neighborhood_size;
-  return {hosts, Partition(first_of, me)};
+  return {std::move(hosts), Partition::of(first_of, me)};
 }
 
 Placement accept(Invitation& invitation) {
@@ -59,7 +59,7 @@ Placement alone() {
 }
 
 // The PMIx plugin, if another launcher started this process as one of several.
-const nabe_launcher_plugin* join_launcher(const Settings& settings, Rank& rank, Rank& size) {
+const nabe_launcher_plugin* join_launcher(const Settings& settings, Assignment& assignment) {
   std::string several;
   bool single = false;
   for (const char* name : kTaskCounts) {
@@ -78,8 +78,12 @@ const nabe_launcher_plugin* join_launcher(const Settings& settings, Rank& rank, 
     const auto low_descriptors = occupy_low_descriptors();
     const std::vector<std::string> folders = plugin_folders(settings);
     const nabe_launcher_plugin* plugin = net::load_launcher("pmix", folders).table;
-    if (with_signals_blocked([&] { return plugin->join(&rank, &size, &error); }) ==
-        NABE_PLUGIN_OK) {
+    if (with_signals_blocked([&] {
+          return plugin->join(&assignment.rank, &assignment.job_size, &error);
+        }) == NABE_PLUGIN_OK) {
+      const Rank* node_ranks = nullptr;
+      const uint32_t count = plugin->node_ranks(&node_ranks);
+      assignment.node_ranks = {node_ranks, count};
       return plugin;
     }
   }
@@ -88,12 +92,19 @@ const nabe_launcher_plugin* join_launcher(const Settings& settings, Rank& rank, 
                   several.empty() ? "PMIX_RANK is set" : several.c_str(), error.text));
 }
 
-void exchange_through(const nabe_launcher_plugin& launcher, std::span<const std::byte> mine,
-                      std::byte* all) {
-  nabe_plugin_error error = {};
-  if (launcher.exchange(mine.data(), mine.size(), all, &error) != NABE_PLUGIN_OK) {
-    throw std::runtime_error(error.text);
-  }
+Exchange exchange_through(const nabe_launcher_plugin& launcher) {
+  const auto checked = [](auto* call, auto... arguments) {
+    nabe_plugin_error error = {};
+    if (call(arguments..., &error) != NABE_PLUGIN_OK) throw std::runtime_error(error.text);
+  };
+  return {[=, &launcher](auto mine) { checked(launcher.publish, mine.data(), mine.size()); },
+          [=, &launcher](Rank rank, auto theirs) {
+            checked(launcher.fetch, rank, theirs.data(), theirs.size());
+          }};
+}
+
+Exchange exchange_through(Roster& roster, Rank me) {
+  return {std::bind_front(&Roster::publish, &roster, me), std::bind_front(&Roster::fetch, &roster)};
 }
 
 // A foreign launcher kills the other ranks as soon as one ends, so give them time to flush.
@@ -114,11 +125,12 @@ Job& Job::join(uint32_t ranks) {
   std::optional<Invitation> invitation = Invitation::from_environment();
   if (!invitation) {
     Settings settings = read_settings();
-    Rank rank = 0;
-    Rank size = 1;
-    if (const nabe_launcher_plugin* launcher = join_launcher(settings, rank, size)) {
-      const Exchange exchange = std::bind_front(exchange_through, std::cref(*launcher));
-      return *new Job(rank, rendezvous(exchange, rank, size, settings.neighborhood_size), launcher);
+    Assignment assignment;
+    if (const nabe_launcher_plugin* launcher = join_launcher(settings, assignment)) {
+      return *new Job(
+          assignment.rank,
+          rendezvous(exchange_through(*launcher), assignment, settings.neighborhood_size),
+          launcher);
     }
     if (ranks != 0) settings.ranks = ranks;
     if (settings.ranks == 1) return *new Job(0, alone(), nullptr);
@@ -132,8 +144,10 @@ Job::Job(Rank rank, Placement placement, const nabe_launcher_plugin* launcher)
       placement_(std::move(placement)),
       region_(std::move(placement_.region)),
       launcher_(launcher),
-      record_(&roster().records()[roster().facts().supervised ? rank
-                                                              : layout().neighborhoods.my_index]) {
+      exchange_(launcher ? exchange_through(*launcher) : exchange_through(placement_.roster, rank)),
+      record_(
+          &roster()
+               .records()[roster().facts().supervised ? rank : layout().neighborhoods.my_index()]) {
   record_->pid = getpid();
   record_->phase = Phase::kRunning;
   report_failures_to(roster(), rank, launcher ? wait_for_the_others : nullptr);
@@ -145,14 +159,6 @@ Job::Job(Rank rank, Placement placement, const nabe_launcher_plugin* launcher)
   current_ = this;
 }
 
-void Job::exchange_bytes(std::span<const std::byte> mine, std::byte* all) {
-  if (launcher_) {
-    exchange_through(*launcher_, mine, all);
-  } else {
-    placement_.roster.exchange(rank_, mine, all);
-  }
-}
-
 void Job::connect_neighborhoods(const std::string& ip) {
   if (!launcher_) return;
   std::unique_ptr<Lifeline> lifeline;
@@ -161,9 +167,9 @@ void Job::connect_neighborhoods(const std::string& ip) {
                                           layout().loopback_suffices ? "127.0.0.1" : ip,
                                           settings_.network_timeout);
   }
-  const auto addresses = exchange(lifeline ? lifeline->address() : Lifeline::Address{});
+  const auto address_of = exchange_(lifeline ? lifeline->address() : Lifeline::Address{});
   if (!lifeline) return;
-  lifeline->connect(addresses);
+  lifeline->connect(address_of);
   steward_->keep(*lifeline.release());
 }
 

@@ -32,25 +32,22 @@ class Job {
   pshm::Region& region() { return region_; }
   Steward* steward() const { return steward_; }
   const nabe_launcher_plugin* launcher() const { return launcher_; }
-  bool networked() const { return layout().neighborhoods.firsts.size() > 1; }
+  bool networked() const { return layout().neighborhoods.parts() > 1; }
 
-  // Collective, and for start-up only: it runs no handlers.
-  template <class T>
-  std::vector<T> exchange(const T& mine) {
-    return gather([this](auto bytes, std::byte* all) { exchange_bytes(bytes, all); }, size(), mine);
-  }
+  // For start-up only.
+  const Exchange& exchange() const { return exchange_; }
   // Collective. Lets neighborhoods that no supervisor watches watch each other, at `ip`.
   void connect_neighborhoods(const std::string& ip);
 
  private:
   Job(Rank rank, Placement placement, const nabe_launcher_plugin* launcher);
-  void exchange_bytes(std::span<const std::byte> mine, std::byte* all);
 
   static inline Job* current_ = nullptr;
   Rank rank_;
   Placement placement_;
   pshm::Region region_;
   const nabe_launcher_plugin* launcher_;
+  Exchange exchange_;
   Record* record_;
   Settings settings_;
   Steward* steward_ = nullptr;

@@ -96,26 +96,25 @@ Lifeline::Lifeline(const Roster& roster, const Partition& neighborhoods, const s
   address_.name = FixedText<72>(host_name());
 }
 
-void Lifeline::connect(std::span<const Address> addresses) {
-  const std::vector<Rank>& firsts = neighborhoods_.firsts;
-  const uint32_t me = neighborhoods_.part_of[neighborhoods_.mates[0]];
+void Lifeline::connect(const std::function<Address(Rank)>& address_of) {
+  const uint32_t me = neighborhoods_.my_part();
   const auto line_to = [&](uint32_t part) {
     Line line;
-    line.rank = line.census.present = line.census.busy = firsts[part];
-    const Address& address = addresses[line.rank];
+    line.rank = line.census.present = line.census.busy = neighborhoods_.part(part)[0];
+    const Address address = address_of(line.rank);
     line.name = format_text("rank %u on %s (%s)", line.rank, address.name.str().c_str(),
                             address.host.str().c_str());
     return line;
   };
-  for (size_t child = me * kFanOut + 1; child <= (me + 1) * kFanOut && child < firsts.size();
-       ++child) {
+  for (size_t child = me * kFanOut + 1;
+       child <= (me + 1) * kFanOut && child < neighborhoods_.parts(); ++child) {
     children_.push_back(line_to(child));
   }
   deadline_ = Clock::now() + 2 * kConnectTime;
   if (me == 0) return;
 
   Line& parent = parent_.emplace(line_to((me - 1) / kFanOut));
-  const Address& address = addresses[parent.rank];
+  const Address address = address_of(parent.rank);
   const auto found = resolve(address.host.str().c_str(), address.port.str().c_str());
   int error = 0;
   for (const addrinfo* to = found.get(); to; to = to->ai_next) {
@@ -234,7 +233,7 @@ void Lifeline::tell(Line& line, Census subtree) {
   }
   const std::optional<Verdict> verdict = roster_.verdict();
   const Notice notice = {roster_.facts().secret,
-                         neighborhoods_.mates[0],
+                         neighborhoods_.mates()[0],
                          subtree,
                          verdict.has_value(),
                          static_cast<uint32_t>(verdict.value_or(Verdict{}).status),

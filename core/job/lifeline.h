@@ -5,6 +5,7 @@
 
 #include <poll.h>
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
@@ -45,8 +46,8 @@ class Lifeline {
            std::chrono::milliseconds timeout);
 
   const Address& address() const { return address_; }
-  // Takes every rank's address. Throws if the parent cannot be reached.
-  void connect(std::span<const Address> addresses);
+  // Throws if the parent cannot be reached.
+  void connect(const std::function<Address(Rank)>& address_of);
 
   void add_descriptors(std::vector<pollfd>& set) const;
   // Reads and sends notices. At the root, returns the census of the whole job.

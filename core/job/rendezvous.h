@@ -2,25 +2,14 @@
 // a rank joins one by reaching its first rank's socket, as the same user and with the job's secret.
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <span>
 
+#include "core/job/exchange.h"
 #include "core/job/layout.h"
 #include "core/job/roster.h"
 
 namespace nabe {
-
-// Gathers one record from every rank, in rank order.
-using Exchange = std::function<void(std::span<const std::byte> mine, std::byte* all)>;
-
-template <class T>
-std::vector<T> gather(const Exchange& exchange, Rank ranks, const T& mine) {
-  static_assert(std::is_trivially_copyable_v<T> && sizeof(T) <= Roster::kMaxExchange);
-  std::vector<T> all(ranks);
-  exchange(std::as_bytes(std::span(&mine, 1)), reinterpret_cast<std::byte*>(all.data()));
-  return all;
-}
 
 // What a rank says on connecting.
 struct Knock {
@@ -28,9 +17,9 @@ struct Knock {
   uint64_t rank;
 };
 
-// The rank that knocked, if it has the secret and `first_of` puts it with `leader`.
+// The rank that knocked, if it has the secret and is one of `members`, which ascend.
 std::optional<Rank> check_knock(std::span<const std::byte> bytes, const Secret& secret,
-                                std::span<const Rank> first_of, Rank leader);
+                                std::span<const Rank> members);
 
 struct Placement {
   Layout layout;
@@ -38,7 +27,14 @@ struct Placement {
   pshm::Descriptor region;
 };
 
+// What the launcher says of a rank.
+struct Assignment {
+  Rank rank = 0;
+  Rank job_size = 1;
+  std::span<const Rank> node_ranks;  // ascending
+};
+
 // Collective. `most` limits a neighborhood's size; zero does not.
-Placement rendezvous(const Exchange& exchange, Rank me, Rank ranks, uint32_t most);
+Placement rendezvous(const Exchange& exchange, const Assignment& assignment, uint32_t most);
 
 }  // namespace nabe

@@ -3,6 +3,7 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 #include <stdexcept>
@@ -125,12 +126,20 @@ bool Roster::await_finish(Clock::duration timeout) const {
   return header().finished != 0;
 }
 
-void Roster::exchange(uint32_t me, std::span<const std::byte> mine, std::byte* all) {
-  // Two tables alternate: nobody starts exchange n + 2 before all have read exchange n.
+// Two tables alternate: nobody starts exchange n + 2 before all have read exchange n.
+std::byte* Roster::latest_records() const {
+  const uint32_t members = facts().members;
+  return memory_.as<std::byte>(bytes(members) - (1 + exchanges_ % 2) * members * kMaxExchange);
+}
+
+void Roster::fetch(uint32_t member, std::span<std::byte> theirs) const {
+  std::memcpy(theirs.data(), latest_records() + member * theirs.size(), theirs.size());
+}
+
+void Roster::publish(uint32_t me, std::span<const std::byte> mine) {
   const uint32_t members = facts().members;
   const uint32_t round = exchanges_++;
-  auto* table = memory_.as<std::byte>(bytes(members) - (1 + round % 2) * members * kMaxExchange);
-  std::memcpy(table + me * mine.size(), mine.data(), mine.size());
+  std::ranges::copy(mine, latest_records() + me * mine.size());
   if (++header().arrivals == members * exchanges_) {
     header().exchanges = exchanges_;
     pshm::futex_wake_all(header().exchanges);
@@ -146,7 +155,6 @@ void Roster::exchange(uint32_t me, std::span<const std::byte> mine, std::byte* a
     }
     pshm::futex_wait(header().exchanges, round, 200ms);
   }
-  std::memcpy(all, table, members * mine.size());
 }
 
 }  // namespace nabe

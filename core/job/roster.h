@@ -105,13 +105,16 @@ class Roster {
   void finish() const;
   bool await_finish(Clock::duration timeout) const;
 
-  // An all-gather among the members. Throws if one of them has left.
-  void exchange(uint32_t me, std::span<const std::byte> mine, std::byte* all);
+  // Returns once every member has published a record. Throws if one of them has left.
+  void publish(uint32_t me, std::span<const std::byte> mine);
+  // A member's latest record.
+  void fetch(uint32_t member, std::span<std::byte> theirs) const;
 
  private:
   struct Header;
   static size_t bytes(uint32_t members);
   Header& header() const;
+  std::byte* latest_records() const;
 
   pshm::Descriptor file_;
   pshm::Mapping memory_;

@@ -20,6 +20,25 @@ struct Survey {
   std::string passed_over;
 };
 
+using Providers = FixedText<192>;
+
+// The first of rank 0's that everyone has.
+std::string choose_provider(Rank ranks, const std::function<Providers(Rank)>& list_of) {
+  const std::string first = list_of(0).str();
+  Rank lacking = 0;
+  for (size_t start = 0, end = 0; (end = first.find(' ', start + 1)) != std::string::npos;
+       start = end) {
+    const std::string word = first.substr(start, end - start + 1);
+    lacking = 0;
+    while (lacking < ranks && list_of(lacking).str().find(word) != std::string::npos) ++lacking;
+    if (lacking == ranks) return std::string(trim(word));
+  }
+  throw std::runtime_error(
+      format_text("no network provider is usable on every rank: rank 0 has%sand rank %u has%s(see "
+                  "FI_PROVIDER)",
+                  first.c_str(), lacking, list_of(lacking).str().c_str()));
+}
+
 }  // namespace
 
 Network::Network(Job& job, const nabe_net_events& events)
@@ -33,8 +52,9 @@ Network::Network(Job& job, const nabe_net_events& events)
   if (plugin_->open(&options, &net_, &info_, &error_) != NABE_PLUGIN_OK) {
     throw std::runtime_error("cannot open provider " + provider_ + ": " + error_.text);
   }
-  addresses_ =
-      job.exchange(Address{std::to_array(info_.address), FixedText<96>(info_.address_text)});
+  addresses_.fill(
+      job.exchange()(Address{std::to_array(info_.address), FixedText<96>(info_.address_text)}));
+  job.exchange().barrier();
 }
 
 void Network::agree_on_provider(Job& job) {
@@ -54,29 +74,16 @@ void Network::agree_on_provider(Job& job) {
     throw std::runtime_error("no usable network provider" + survey.passed_over);
   }
 
-  // The first of rank 0's that everyone has.
-  const auto lists = job.exchange(FixedText<192>(survey.usable));
-  const std::string first = lists[0].str();
-  size_t lacking = 0;
-  for (size_t start = 0, end = 0; (end = first.find(' ', start + 1)) != std::string::npos;
-       start = end) {
-    const std::string word = first.substr(start, end - start + 1);
-    lacking =
-        std::ranges::find_if(
-            lists, [&](const auto& list) { return list.str().find(word) == std::string::npos; }) -
-        lists.begin();
-    provider_ = trim(word);
-    if (lacking == lists.size()) return;
-  }
-  throw std::runtime_error(
-      format_text("no network provider is usable on every rank: rank 0 has%sand rank %zu has%s(see "
-                  "FI_PROVIDER)",
-                  first.c_str(), lacking, lists[lacking].str().c_str()));
+  const Rank leader = job.layout().neighborhoods.mates()[0];
+  const auto list_of = job.exchange()(Providers(survey.usable));
+  const Providers choice(job.rank() == leader ? choose_provider(job.size(), list_of) : "");
+  provider_ = job.exchange()(choice)(leader).str();
 }
 
 uint64_t Network::add_peer(Rank rank) {
   uint64_t peer = 0;
-  if (plugin_->add_peer(net_, addresses_[rank].bytes.data(), &peer, &error_) != NABE_PLUGIN_OK) {
+  if (plugin_->add_peer(net_, addresses_.shared()[rank].bytes.data(), &peer, &error_) !=
+      NABE_PLUGIN_OK) {
     fail(nullptr, "cannot reach %s: %s", describe(rank).c_str(), error_.text);
   }
   peers_.emplace_back(peer, rank);
@@ -125,8 +132,8 @@ void Network::report(uint64_t peer, const char* why) const {
 }
 
 std::string Network::describe(Rank rank) const {
-  return format_text("rank %u at %s through provider %s", rank, addresses_[rank].text.str().c_str(),
-                     provider_.c_str());
+  return format_text("rank %u at %s through provider %s", rank,
+                     addresses_.shared()[rank].text.str().c_str(), provider_.c_str());
 }
 
 }  // namespace nabe::link

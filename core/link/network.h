@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "core/job/job.h"
+#include "core/job/rank_table.h"
 
 namespace nabe::link {
 
@@ -50,7 +50,7 @@ class Network {
   nabe_net* net_ = nullptr;
   nabe_net_info info_ = {};
   nabe_plugin_error error_ = {};
-  std::vector<Address> addresses_;
+  RankTable<Address> addresses_{kAddressExtent};
   std::vector<std::pair<uint64_t, Rank>> peers_;
 };
 

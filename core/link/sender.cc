@@ -17,13 +17,13 @@ Sender::Sender(Network& network, const Job& job)
     : network_(network),
       secret_(job.roster().facts().secret),
       me_(job.rank()),
-      window_(job.settings().queue_depth * kWindowPerSlot),
-      connections_(job.size()) {}
+      window_(job.settings().queue_depth * kWindowPerSlot) {}
 
 Sender::Connection& Sender::connect(Rank rank) {
-  connections_[rank] = std::make_unique<Connection>();
-  connections_[rank]->peer = network_.add_peer(rank);
-  return *connections_[rank];
+  const auto [entry, is_new] = connections_.try_emplace(rank);
+  if (is_new) entry->second.peer = network_.add_peer(rank);
+  latest_rank_ = rank;
+  return *(latest_ = &entry->second);
 }
 
 void Sender::release(Rank rank, Class kind, uint32_t bytes) {

@@ -1,11 +1,12 @@
 // Puts records into packets, and packets on the network. A lone record leaves at once; those that
 // follow it closely share packets. What is in flight to a peer is bounded by its windows, and
-// a peer costs one pointer until it is used. Not thread-safe.
+// a peer costs nothing until it is used. Not thread-safe.
 #pragma once
 
 #include <deque>
 #include <initializer_list>
 #include <memory>
+#include <unordered_map>
 
 #include "core/link/network.h"
 #include "core/link/packet.h"
@@ -65,9 +66,7 @@ class Sender {
   };
 
   static unsigned window_of(Class kind) { return static_cast<unsigned>(kind); }
-  Connection& connection(Rank rank) {
-    return connections_[rank] ? *connections_[rank] : connect(rank);
-  }
+  Connection& connection(Rank rank) { return rank == latest_rank_ ? *latest_ : connect(rank); }
   Connection& connect(Rank rank);
   void open(Connection& to);
   bool seal(Connection& to);
@@ -78,7 +77,9 @@ class Sender {
   uint32_t window_;
   uint64_t pauses_ = 1;
   Observed<Clock::time_point> oldest_ = Clock::time_point::max();
-  std::vector<std::unique_ptr<Connection>> connections_;
+  std::unordered_map<Rank, Connection> connections_;
+  Rank latest_rank_ = kNoRank;
+  Connection* latest_ = nullptr;
   std::vector<Connection*> unsent_;
   std::vector<std::unique_ptr<Buffer>> spare_;
 };

@@ -4,11 +4,10 @@
 #include <cinttypes>
 
 #include "core/coll/letters.h"
-#include "core/job/extents.h"
 #include "core/job/fail.h"
-#include "core/job/job.h"
 #include "core/job/lifetime.h"
 #include "core/job/low_descriptors.h"
+#include "core/job/rank_table.h"
 #include "core/progress/pollers.h"
 #include "core/rma/service.h"
 #include "core/segment/segments.h"
@@ -18,12 +17,12 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// At the first barrier every rank is known to be there, so silence means that it is unreachable.
+// At the first collective every rank is known to be there, so silence means that it is unreachable.
 constexpr auto kFirstContactTime = 10s;
 
 std::atomic<bool> is_started = false;
 unsigned pollers = 0;
-uint64_t smallest_offer = 0;
+uint64_t smallest_offer = UINT64_MAX;
 
 struct Introduction {
   CpuSet cpus;
@@ -45,56 +44,53 @@ void print_settings() {
 
 void open_mailboxes(Job& job) {
   const Partition& neighborhood = job.layout().neighborhoods;
-  const auto members = static_cast<uint32_t>(neighborhood.mates.size());
+  const auto members = static_cast<uint32_t>(neighborhood.mates().size());
   static const auto* memory =
       new pshm::Mapping(job.region().map_named(kMailboxExtent, pshm::Mailboxes::bytes(members)));
   pshm::Doorbell::enrol();
-  directory.open(job.rank(), job.size(), neighborhood.mates);
   engine.open(
-      {memory->data(), members, neighborhood.my_index, {.slots = job.settings().queue_depth}});
+      {memory->data(), members, neighborhood.my_index(), {.slots = job.settings().queue_depth}});
 }
 
 void introduce(Job& job, const Options& options) {
   const Partition& hosts = job.layout().hosts;
   Introduction mine;
   mine.cpus = allowed_cpus();
-  if (hosts.my_index == 0) {
+  if (hosts.my_index() == 0) {
     mine.memory = memory_limit().bytes;
     mine.cpu_quota = cpu_quota();
   }
   mine.queue_depth = job.settings().queue_depth;
   mine.max_segment = job.settings().max_segment ? job.settings().max_segment : options.max_segment;
-  const std::vector<Introduction> all = job.exchange(mine);
-  if (mine.queue_depth != all[0].queue_depth) {
-    throw std::runtime_error(
-        format_text("NABE_QUEUE_DEPTH is %u here but %u on rank 0; it must match", mine.queue_depth,
-                    all[0].queue_depth));
+  const auto introduction_of = job.exchange()(mine);
+  if (const uint32_t depth = introduction_of(0).queue_depth; mine.queue_depth != depth) {
+    throw std::runtime_error(format_text(
+        "NABE_QUEUE_DEPTH is %u here but %u on rank 0; it must match", mine.queue_depth, depth));
   }
 
+  const Introduction first = introduction_of(hosts.mates()[0]);
+  const auto host_ranks = static_cast<uint32_t>(hosts.mates().size());
   CpuSet cpus;
-  for (const Rank rank : hosts.mates) cpus |= all[rank].cpus;
-  engine.set_crowding(hosts.mates.size() * (1 + pollers),
-                      std::min<unsigned>(cpus.count(), all[hosts.mates[0]].cpu_quota));
-
-  std::vector<uint32_t> host_ranks(hosts.firsts.size());
-  for (const uint32_t host : hosts.part_of) ++host_ranks[host];
-  smallest_offer = UINT64_MAX;
-  for (Rank rank = 0; rank < job.size(); ++rank) {
-    const uint32_t host = hosts.part_of[rank];
-    const SegmentBudget budget = {all[hosts.firsts[host]].memory, host_ranks[host],
-                                  all[rank].max_segment};
+  for (const Rank rank : hosts.mates()) {
+    const Introduction theirs = introduction_of(rank);
+    cpus |= theirs.cpus;
+    const SegmentBudget budget = {first.memory, host_ranks, theirs.max_segment};
     smallest_offer = std::min(smallest_offer, budget.offer());
     if (rank == job.rank()) segments::budget() = budget;
   }
+  engine.set_crowding(host_ranks * (1 + pollers),
+                      std::min<unsigned>(cpus.count(), first.cpu_quota));
 }
 
+// Also finds the smallest offer among the hosts.
 void make_first_contact(const char* call) {
-  const Handle barrier = coll::start(Team::world().group(), {.name = call}, call);
+  const Handle meeting = coll::start(Team::world().group(),
+                                     coll::reduction({&smallest_offer, 1}, NABE_MIN, call), call);
   // Each of a crowded host's ranks takes its turn to connect.
-  const auto limit = kFirstContactTime + job().layout().hosts.mates.size() * 100ms;
+  const auto limit = kFirstContactTime + job().layout().hosts.mates().size() * 100ms;
   const Clock::time_point deadline = Clock::now() + limit;
   engine.wait_until({call, kNoRank, Scope::kAllButRequests}, [&] {
-    if (test(barrier, call)) return true;
+    if (test(meeting, call)) return true;
     const std::optional<StalledCollective> stalled = coll::stalled_collective();
     if (Clock::now() > deadline && stalled && !is_neighbour(directory.peer(stalled->awaited))) {
       fail(call, "no answer in %" PRId64 " s from %s", limit / 1s,
@@ -131,9 +127,12 @@ void start(const Options& options) {
     enter(options.call);
     link::Clerks clerks = {.serve = nullptr, .answered = nullptr, .letter = coll::receive_letter};
     rma::open_services(clerks);
-    Team::create_world();
     watch_lifetime({observe, stop_pollers, close_link});
+    static const auto* peers = new RankTable<Peer>(kPeerExtent);
+    peers->fill(Directory::remote_row);
     introduce(job, options);
+    directory.open(job.rank(), peers->own(), job.layout().neighborhoods.mates());
+    Team::create_world();
     if (job.networked()) {
       const auto low_descriptors = occupy_low_descriptors();
       watched_link = link::the_link = new link::Link(job, clerks);
@@ -159,16 +158,13 @@ void quiesce(const char* call) {
   engine.wait_until({call}, [&] { return test_implicit(kAllParts, call); });
   // Nothing is in flight once two counts in a row find as many messages handled as sent.
   using Totals = std::array<uint64_t, 2>;
-  const coll::Reducer sum(1U << NABE_U64, sizeof(uint64_t), 1U << NABE_ADD, nullptr, nullptr, call);
   for (Totals last = {0, 1};; engine.poll_for_program()) {
     Totals totals = {};
     for_each_thread([&](const ThreadState& thread) {
       totals[0] += thread.messages_sent;
       totals[1] += thread.messages_handled;
     });
-    auto* bytes = reinterpret_cast<std::byte*>(totals.data());
-    coll::run(Team::world().group(),
-              {coll::Kind::kReduceToAll, 0, bytes, bytes, sizeof totals, sum, call}, {call});
+    Team::world().reduce(totals, NABE_ADD, call);
     if (totals[0] == totals[1] && totals == last) break;
     last = totals;
   }

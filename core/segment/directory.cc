@@ -1,24 +1,24 @@
 #include "core/segment/directory.h"
 
 #include <cinttypes>
+#include <cstdlib>
 
 #include "core/config/quantity.h"
 #include "core/job/fail.h"
 
 namespace nabe {
 
-void Directory::open(Rank me, Rank ranks, const std::vector<Rank>& neighbours) {
-  if (ranks > kMaxRanks) fail(nullptr, "%u ranks are over the limit of %u", ranks, kMaxRanks);
+void Directory::open(Rank me, std::span<Peer> rows, std::span<const Rank> neighbours) {
   me_ = me;
-  ranks_ = ranks;
-  peers_ = new Peer[ranks];
-  for (Rank rank = 0; rank < ranks; ++rank) peers_[rank] = {0, 0, 0, rank, NABE_REMOTE};
+  ranks_ = rows.size();
+  peers_ = rows.data();
   for (uint32_t i = 0; i < neighbours.size(); ++i) peers_[neighbours[i]]._neighbour = i;
 }
 
 Peer Directory::row(Rank rank, uint32_t endpoint) const {
   const SegmentView view = segment(rank, endpoint);
-  return {view.base, view.local ? view.size : 0, reinterpret_cast<uintptr_t>(view.local), rank,
+  if (!view.local) return {0, 0, 0, rank, peers_[rank]._neighbour};
+  return {view.base, view.size, reinterpret_cast<uintptr_t>(view.local), rank,
           peers_[rank]._neighbour};
 }
 
@@ -28,9 +28,17 @@ SegmentView Directory::segment(Rank rank, uint32_t endpoint) const {
 }
 
 void Directory::set_segment(Rank rank, uint32_t endpoint, const SegmentView& view) {
-  if (!segments_[endpoint]) segments_[endpoint] = new SegmentView[ranks_];
+  // Unlike new, calloc leaves a large table's pages unbacked.
+  if (!segments_[endpoint])
+    segments_[endpoint] = static_cast<SegmentView*>(calloc(ranks_, sizeof view));
+  if (!segments_[endpoint]) throw std::bad_alloc();
   segments_[endpoint][rank] = view;
   if (endpoint == 0) refresh(peers_[rank], 0);
+}
+
+void Directory::adopt_segments(SegmentView* table, std::span<const Rank> neighbours) {
+  free(segments_[0].exchange(table));
+  for (const Rank rank : neighbours) refresh(peers_[rank], 0);
 }
 
 void Directory::refresh(Peer& copy, uint32_t endpoint) const {

@@ -7,7 +7,7 @@
 
 #include <array>
 #include <atomic>
-#include <vector>
+#include <span>
 
 #include "core/config/limits.h"
 
@@ -36,7 +36,9 @@ struct Target {
 
 class Directory {
  public:
-  void open(Rank me, Rank ranks, const std::vector<Rank>& neighbours);
+  static Peer remote_row(Rank rank) { return {0, 0, 0, rank, NABE_REMOTE}; }
+  // Takes a remote_row() for every rank, and only ever writes the neighbours'.
+  void open(Rank me, std::span<Peer> rows, std::span<const Rank> neighbours);
 
   Rank me() const { return me_; }
   Rank size() const { return ranks_; }
@@ -49,6 +51,8 @@ class Directory {
   SegmentView segment(Rank rank, uint32_t endpoint) const;
   // For one thread at a time, while nobody uses that endpoint.
   void set_segment(Rank rank, uint32_t endpoint, const SegmentView& view);
+  // Likewise, and only once: takes a table of every rank's first endpoint's.
+  void adopt_segments(SegmentView* table, std::span<const Rank> neighbours);
 
   // The segment that holds the range; otherwise fails `call`, saying by how much it misses.
   SegmentView require(const Target& target, const void* address, size_t bytes,

@@ -4,9 +4,8 @@
 #include <map>
 #include <mutex>
 
-#include "core/job/extents.h"
 #include "core/job/fail.h"
-#include "core/job/job.h"
+#include "core/job/rank_table.h"
 #include "core/link/link.h"
 
 namespace nabe::segments {
@@ -18,6 +17,7 @@ struct State {
   std::array<Endpoint, kMaxEndpoints> endpoints;
   uint32_t endpoint_count = 1;
   bool attached = false;
+  std::optional<RankTable<SegmentView>> views;
   pshm::Mapping own;
   pshm::Mapping neighbours;  // every attached segment here
   std::map<std::pair<Rank, uint32_t>, std::pair<uint64_t, pshm::Mapping>> published;  // by offset
@@ -57,19 +57,20 @@ uintptr_t propose_address() {
   return (uintptr_t{1} << 45) + (random_secret()[0] % (1 << 20) << 21);
 }
 
-// Every rank's size, once all of them are within their limits.
-std::vector<uint64_t> agree_on_sizes(size_t size, const char* call) {
-  std::vector<uint64_t> sizes = Team::world().all_gather(uint64_t{size}, call);
+// Collective. Returns the address that all will try, unless some rank's size is over its limit.
+uintptr_t agree_on_sizes(std::span<const uint64_t> sizes, const char* call) {
   uint64_t host_total = 0;
-  for (const Rank rank : job().layout().hosts.mates)
+  for (const Rank rank : job().layout().hosts.mates())
     host_total += std::min(sizes[rank], budget().host_memory);
-  const std::optional<std::string> refusal = budget().refusal(size, host_total);
-  const std::vector<char> refused =
-      Team::world().all_gather(static_cast<char>(refusal.has_value()), call);
-  const auto first = std::ranges::find(refused, 1);
-  if (first == refused.end()) return sizes;
+  const std::optional<std::string> refusal = budget().refusal(sizes[directory.me()], host_total);
+
+  std::array<uint64_t, 2> least = {refusal ? directory.me() : kNoRank,
+                                   directory.me() == 0 ? propose_address() : UINT64_MAX};
+  Team::world().reduce(least, NABE_MIN, call);
+  const auto [first_refused, address] = least;
+  if (first_refused == kNoRank) return address;
   // One rank explains, and the others stay until it has.
-  if (first - refused.begin() == directory.me()) warn(call, refusal.value_or(""));
+  if (first_refused == directory.me()) warn(call, refusal.value_or(""));
   Team::world().barrier({call});
   throw Refusal(Refusal::kResource, "");
 }
@@ -95,13 +96,17 @@ Segment* attach(size_t size, const char* call, void (*prepare)(void*, uintptr_t)
   if (state().attached || first_endpoint().segment) {
     throw Refusal(Refusal::kBadArgument, "this rank already has its segment");
   }
-  const std::vector<uint64_t> sizes = agree_on_sizes(size, call);
+  const RankTable<uint64_t> size_table(kSizeExtent);
+  const std::span<uint64_t> sizes = size_table.shared();
+  Team::world().gather_shared(uint64_t{size}, sizes, call);
+  const uintptr_t address = agree_on_sizes(sizes, call);
   state().attached = true;
 
   // One mapping holds every neighbour's.
+  const std::span<const Rank> neighbours = job().layout().neighborhoods.mates();
   std::map<Rank, size_t> offsets;
   size_t total = 0;
-  for (const Rank rank : job().layout().neighborhoods.mates) {
+  for (const Rank rank : neighbours) {
     offsets[rank] = total;
     total += pshm::round_up(sizes[rank] + 1, pshm::page_size());
   }
@@ -112,19 +117,20 @@ Segment* attach(size_t size, const char* call, void (*prepare)(void*, uintptr_t)
   // This rank's own is mapped again, apart, so that an overrun faults instead of reaching a
   // neighbour. It has the same address on every rank where that is free, as programs written
   // against GASNet often take for granted.
-  const uintptr_t address = Team::world().all_gather(propose_address(), call)[0];
   if (size != 0) state().own = job().region().map(extent + offsets[directory.me()], size, address);
   std::byte* mine = state().own.data();
   Segment* segment = size == 0 ? nullptr : &create(mine, size);
   if (segment) bind(first_endpoint(), *segment);
   if (segment && prepare) prepare(mine, size);
-  const std::vector<Advert> adverts = Team::world().all_gather(advert(first_endpoint()), call);
-  for (Rank rank = 0; rank < adverts.size(); ++rank) {
-    if (rank == directory.me()) continue;
-    const Advert& theirs = adverts[rank];
-    std::byte* local = offsets.contains(rank) && theirs.size != 0 ? all + offsets[rank] : nullptr;
-    directory.set_segment(rank, 0, {theirs.base, theirs.size, theirs.key, local});
+
+  const RankTable<SegmentView>& views = state().views.emplace(kViewExtent);
+  const Advert own = advert(first_endpoint());
+  Team::world().gather_shared(SegmentView{own.base, own.size, own.key}, views.shared(), call);
+  for (const Rank rank : neighbours) {
+    if (sizes[rank] != 0)
+      views.own()[rank].local = rank == directory.me() ? mine : all + offsets[rank];
   }
+  directory.adopt_segments(views.own().data(), neighbours);
   Team::refresh_all();
   // A quicker rank may send at once, to handlers that this one registers only after it returns.
   Team::world().barrier({call, kNoRank, Scope::kAllButRequests});

@@ -28,10 +28,12 @@ Registry& registry() {
 }  // namespace
 
 void Team::create_world() {
-  const coll::Seat seat = coll::take_seat("start-up");  // every rank's first, and so the same
-  std::vector<coll::Member> members(directory.size());
-  for (Rank rank = 0; rank < members.size(); ++rank) members[rank] = {rank, seat};
-  nabe_world = &form(std::move(members), directory.me());
+  Team& team = *new Team();
+  team._peers = &directory.peer(0);
+  team._size = directory.size();
+  team._rank = directory.me();
+  team.group_ = coll::form_world(coll::take_seat("start-up"));
+  nabe_world = &team;
 }
 
 Team& Team::form(std::vector<coll::Member> members, Rank me) {
@@ -82,22 +84,18 @@ void Team::refresh_all() {
 }
 
 Rank Team::rank_of(Rank job_rank) const {
+  if (this == nabe_world) return job_rank < size() ? job_rank : kNoRank;
   const auto found = std::ranges::lower_bound(by_job_rank_, job_rank, {},
-                                              [this](Rank rank) { return peers_[rank]._job_rank; });
+                                              [this](Rank rank) { return _peers[rank]._job_rank; });
   return found != by_job_rank_.end() && peers_[*found]._job_rank == job_rank ? *found : kNoRank;
 }
 
-void Team::all_gather(const void* mine, void* all, size_t bytes, const char* call) {
+void Team::collect(coll::Kind kind, const void* mine, void* all, size_t bytes, const char* call) {
   enter(call);
-  coll::run(group(),
-            {coll::Kind::kAllGather,
-             0,
-             static_cast<std::byte*>(all),
-             static_cast<const std::byte*>(mine),
-             bytes,
-             {},
-             call},
-            {call});
+  coll::run(
+      group(),
+      {kind, 0, static_cast<std::byte*>(all), static_cast<const std::byte*>(mine), bytes, {}, call},
+      {call});
 }
 
 Team* Team::split(std::optional<int> color, int key, const char* call) {
@@ -121,7 +119,7 @@ Team* Team::split(std::optional<int> color, int key, const char* call) {
   std::ranges::sort(ranks, {}, [&](Rank rank) { return std::pair(wishes[rank].key, rank); });
   std::vector<coll::Member> members(ranks.size());
   std::ranges::transform(ranks, members.begin(), [&](Rank rank) {
-    return coll::Member{peers_[rank]._job_rank, wishes[rank].seat};
+    return coll::Member{_peers[rank]._job_rank, wishes[rank].seat};
   });
   return &form(std::move(members), std::ranges::find(ranks, _rank) - ranks.begin());
 }
@@ -135,7 +133,7 @@ Team* Team::subset(std::span<const Rank> ranks, const char* call) {
   // Lists are the same or disjoint, so the first member names the team.
   Team* team = split(static_cast<int>(ranks[0]), static_cast<int>(mine - ranks.begin()), call);
   if (!std::ranges::equal(team->peers_, ranks, {}, &Peer::_job_rank,
-                          [this](Rank rank) { return peers_[rank]._job_rank; })) {
+                          [this](Rank rank) { return _peers[rank]._job_rank; })) {
     fail(call,
          "ranks disagree: each of the %zu members must give this same list, with no rank twice",
          ranks.size());

@@ -1,5 +1,5 @@
-// An ordered set of ranks, with its own copy of their rows in the directory.
-// A pair is a team of all ranks at one endpoint index, and has no collectives.
+// An ordered set of ranks, with a copy of their rows in the directory; the job's team has the
+// originals. A pair is a team of all ranks at one endpoint index, and has no collectives.
 #pragma once
 
 #include <vector>
@@ -65,7 +65,18 @@ class Team : public nabe_team {
     all_gather(&mine, all.data(), sizeof mine, call);
     return all;
   }
-  void all_gather(const void* mine, void* all, size_t bytes, const char* call);
+  void all_gather(const void* mine, void* all, size_t bytes, const char* call) {
+    collect(coll::Kind::kAllGather, mine, all, bytes, call);
+  }
+  // Likewise, into a table that the members of each neighborhood share.
+  template <class T>
+  void gather_shared(const T& mine, std::span<T> table, const char* call) {
+    collect(coll::Kind::kSharedGather, &mine, table.data(), sizeof mine, call);
+  }
+  // Collective and blocking, in place.
+  void reduce(std::span<uint64_t> values, nabe_op op, const char* call) {
+    coll::run(group(), coll::reduction(values, op, call), {call});
+  }
   void barrier(const Reason& reason) { coll::run(group(), {.name = reason.call}, reason); }
 
   Notes notes;
@@ -73,6 +84,7 @@ class Team : public nabe_team {
 
  private:
   static Team& form(std::vector<coll::Member> members, Rank me);
+  void collect(coll::Kind kind, const void* mine, void* all, size_t bytes, const char* call);
   void enlist();
   [[noreturn]] static void fail_handle(const Team* team, const char* call);
   [[noreturn]] static void fail_rank(const Team* team, Rank rank, const char* call);

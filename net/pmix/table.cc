@@ -3,11 +3,14 @@
 #include <nabe/plugin.h>
 #include <pmix.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <memory>
+#include <sstream>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 #include "net/boundary.h"
 
@@ -39,33 +42,48 @@ class Membership {
                                std::to_string(self_.rank));
     }
     size_ = size->data.uint32;
+    read_node_ranks();
   }
 
   uint32_t rank() const { return self_.rank; }
   uint32_t size() const { return size_; }
+  const std::vector<uint32_t>& node_ranks() const { return node_ranks_; }
 
-  void exchange(const void* mine, size_t size, char* all) {
+  void publish(const void* mine, size_t size) {
     // Clients cache what they have read, so no key is used twice.
-    const std::string key = "nabe.record." + std::to_string(exchanges_++);
+    key_ = "nabe.record." + std::to_string(exchanges_++);
     pmix_value_t record{};
     record.type = PMIX_BYTE_OBJECT;
     record.data.bo = {static_cast<char*>(const_cast<void*>(mine)), size};
     if (size > 0) {
-      check(PMIx_Put(PMIX_GLOBAL, key.c_str(), &record), "PMIx_Put");
+      check(PMIx_Put(PMIX_GLOBAL, key_.c_str(), &record), "PMIx_Put");
       check(PMIx_Commit(), "PMIx_Commit");
     }
     fence();
-    for (uint32_t rank = 0; size > 0 && rank < size_; ++rank) {
-      const std::string what = "rank " + std::to_string(rank) + "'s record";
-      const Value theirs = get(rank, key.c_str(), what);
-      if (theirs->type != PMIX_BYTE_OBJECT || theirs->data.bo.size != size) {
-        throw std::runtime_error(what + " is not " + std::to_string(size) + " bytes long");
-      }
-      std::memcpy(all + rank * size, theirs->data.bo.bytes, size);
+  }
+
+  void fetch(uint32_t rank, void* theirs, size_t size) const {
+    const std::string what = "rank " + std::to_string(rank) + "'s record";
+    const Value record = get(rank, key_.c_str(), what);
+    if (record->type != PMIX_BYTE_OBJECT || record->data.bo.size != size) {
+      throw std::runtime_error(what + " is not " + std::to_string(size) + " bytes long");
     }
+    std::memcpy(theirs, record->data.bo.bytes, size);
   }
 
  private:
+  void read_node_ranks() {
+    const Value list = get(PMIX_RANK_WILDCARD, PMIX_LOCAL_PEERS, "this node's ranks");
+    std::istringstream numbers(list->type == PMIX_STRING && list->data.string ? list->data.string
+                                                                              : "");
+    for (uint32_t rank = 0; numbers >> rank; numbers.ignore()) node_ranks_.push_back(rank);
+    std::ranges::sort(node_ranks_);
+    if (!std::ranges::binary_search(node_ranks_, self_.rank)) {
+      throw std::runtime_error("the launcher's PMIx server does not list rank " +
+                               std::to_string(self_.rank) + " on its own node");
+    }
+  }
+
   pmix_proc_t named(pmix_rank_t rank) const {
     pmix_proc_t process = self_;
     process.rank = rank;
@@ -90,7 +108,9 @@ class Membership {
 
   pmix_proc_t self_{};
   uint32_t size_ = 0;
+  std::vector<uint32_t> node_ranks_;
   unsigned exchanges_ = 0;
+  std::string key_;
 };
 
 // Not finalised by a destructor: the launcher must see an exit without leave() as a failure.
@@ -104,11 +124,22 @@ nabe_plugin_status join(uint32_t* rank, uint32_t* size, nabe_plugin_error* error
   });
 }
 
-nabe_plugin_status exchange(const void* mine, size_t size, void* all, nabe_plugin_error* error) {
-  return status_of(error, [&] {
-    if (!membership) throw std::logic_error("this process has not joined a PMIx job");
-    membership->exchange(mine, size, static_cast<char*>(all));
-  });
+Membership& joined() {
+  if (!membership) throw std::logic_error("this process has not joined a PMIx job");
+  return *membership;
+}
+
+uint32_t node_ranks(const uint32_t** ranks) {
+  *ranks = membership->node_ranks().data();
+  return membership->node_ranks().size();
+}
+
+nabe_plugin_status publish(const void* mine, size_t size, nabe_plugin_error* error) {
+  return status_of(error, [&] { joined().publish(mine, size); });
+}
+
+nabe_plugin_status fetch(uint32_t rank, void* theirs, size_t size, nabe_plugin_error* error) {
+  return status_of(error, [&] { joined().fetch(rank, theirs, size); });
 }
 
 void leave() {
@@ -128,7 +159,9 @@ void abort_job(int status) {
 extern "C" NABE_PLUGIN_EXPORT const nabe_launcher_plugin nabe_launcher_table = {
     .version = NABE_PLUGIN_VERSION,
     .join = nabe::net::pmix::join,
-    .exchange = nabe::net::pmix::exchange,
+    .node_ranks = nabe::net::pmix::node_ranks,
+    .publish = nabe::net::pmix::publish,
+    .fetch = nabe::net::pmix::fetch,
     .leave = nabe::net::pmix::leave,
     .abort = nabe::net::pmix::abort_job,
 };

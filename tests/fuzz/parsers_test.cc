@@ -1,5 +1,5 @@
 // What arrives from outside the job, or malformed, is dropped before any of it is used.
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -135,11 +135,11 @@ TEST(Service, NothingIsDoneUnlessAllLiesInTheSegment) {
 }
 
 TEST(Rendezvous, OnlyAMemberWithTheSecretIsLetIn) {
-  const std::vector<Rank> first_of = {0, 0, 2};
-  EXPECT_EQ(check_knock(join(Knock{kSecret, 1}), kSecret, first_of, 0), 1U);
+  const std::vector<Rank> members = {0, 1};
+  EXPECT_EQ(check_knock(join(Knock{kSecret, 1}), kSecret, members), 1U);
   for (const Buffer& knock : {join(Knock{{11, 13}, 1}), join(Knock{kSecret, 2}),
                               join(Knock{kSecret, 3}), join(Knock{kSecret, 1}, 'x'), Buffer()}) {
-    EXPECT_FALSE(check_knock(knock, kSecret, first_of, 0));
+    EXPECT_FALSE(check_knock(knock, kSecret, members));
   }
 }
 
@@ -156,15 +156,17 @@ TEST(Rendezvous, AnotherUserIsTurnedAway) {
 
 TEST(Rendezvous, ARankOfAnotherReleaseIsNamed) {
   // A greeting begins with the version.
-  const Exchange exchange = [](Bytes mine, std::byte* all) {
-    std::ranges::copy(mine, std::ranges::copy(mine, all).out);
-    all[mine.size()] = std::byte{'9'};
-  };
+  Buffer greeting;
+  const Exchange exchange = {[&](Bytes mine) { greeting.assign(mine.begin(), mine.end()); },
+                             [&](Rank /*rank*/, std::span<std::byte> theirs) {
+                               std::ranges::copy(greeting, theirs.begin());
+                               theirs[0] = std::byte{'9'};
+                             }};
   try {
-    rendezvous(exchange, 0, 2, 0);
+    rendezvous(exchange, {1, 2, {}}, 0);
     ADD_FAILURE();
   } catch (const std::runtime_error& error) {
-    EXPECT_TRUE(std::string_view(error.what()).starts_with("rank 1 runs Nabe 9")) << error.what();
+    EXPECT_THAT(error.what(), testing::MatchesRegex("rank 1 runs Nabe 0.* rank 0 runs Nabe 9.*"));
   }
 }
 

@@ -51,9 +51,9 @@ nabe_client& client_of(gex_Client_t handle, const char* call) {
 void describe(const Partition& partition, gex_RankInfo_t** ranks, gex_Rank_t* count,
               gex_Rank_t* my_index) {
   static_assert(sizeof(gex_RankInfo_t) == sizeof(Rank));
-  give(ranks, reinterpret_cast<gex_RankInfo_t*>(partition.mates.data()));
-  give(count, partition.mates.size());
-  give(my_index, partition.my_index);
+  give(ranks, reinterpret_cast<gex_RankInfo_t*>(partition.mates().data()));
+  give(count, partition.mates().size());
+  give(my_index, partition.my_index());
 }
 
 std::optional<MemoryShare> clients_segment_limit(const char* call) {
@@ -130,10 +130,10 @@ void gex_System_QueryHostInfo(gex_RankInfo_t** ranks, gex_Rank_t* count, gex_Ran
 void gex_System_QueryMyPosition(gex_Rank_t* neighborhoods, gex_Rank_t* my_neighborhood,
                                 gex_Rank_t* hosts, gex_Rank_t* my_host) {
   const Layout& layout = joined(__func__).layout();
-  give(neighborhoods, layout.neighborhoods.firsts.size());
-  give(my_neighborhood, layout.neighborhoods.part_of[directory.me()]);
-  give(hosts, layout.hosts.firsts.size());
-  give(my_host, layout.hosts.part_of[directory.me()]);
+  give(neighborhoods, layout.neighborhoods.parts());
+  give(my_neighborhood, layout.neighborhoods.my_part());
+  give(hosts, layout.hosts.parts());
+  give(my_host, layout.hosts.my_part());
 }
 
 int gasnet_getNodeInfo(gasnet_nodeinfo_t* table, int count) {
@@ -141,8 +141,8 @@ int gasnet_getNodeInfo(gasnet_nodeinfo_t* table, int count) {
   if (count < 0) return refuse(GASNET_ERR_BAD_ARG, __func__, "the count is negative");
   for (Rank rank = 0; rank < std::min<Rank>(count, directory.size()); ++rank) {
     const Peer& peer = directory.peer(rank);
-    table[rank] = {layout.hosts.part_of[rank], layout.neighborhoods.part_of[rank],
-                   peer._mapped != 0 ? peer._local - peer._base : 0};
+    table[rank] = {layout.hosts.part_of(rank), layout.neighborhoods.part_of(rank),
+                   peer._local - peer._base};
   }
   return GASNET_OK;
 }

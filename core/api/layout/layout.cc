@@ -39,7 +39,7 @@ const char* nabe_network_address() {
 const char* nabe_why_apart() {
   runtime::require_started(__func__);
   const Layout& layout = job().layout();
-  if (layout.neighborhoods.mates[0] == layout.hosts.mates[0]) return nullptr;
+  if (layout.neighborhoods.mates()[0] == layout.hosts.mates()[0]) return nullptr;
   return layout.handshake_failed
              ? "it could not reach the host's earlier ranks through a Unix socket; they are "
                "probably in another container, or another user's"

@@ -112,9 +112,12 @@ typedef struct {
   uint32_t version;
   /* Also works in a program that has called MPI_Init, or calls it later. */
   nabe_plugin_status (*join)(uint32_t* rank, uint32_t* size, nabe_plugin_error* error);
-  /* Collective. `all` receives every rank's `size` bytes, in rank order. */
-  nabe_plugin_status (*exchange)(const void* mine, size_t size, void* all,
-                                 nabe_plugin_error* error);
+  /* After join(): the ranks that the launcher put on this node, ascending, and their number. */
+  uint32_t (*node_ranks)(const uint32_t** ranks);
+  /* Collective. Returns once every rank has given a record of `size` bytes, which may be zero. */
+  nabe_plugin_status (*publish)(const void* mine, size_t size, nabe_plugin_error* error);
+  /* A rank's record from the latest publish(). */
+  nabe_plugin_status (*fetch)(uint32_t rank, void* theirs, size_t size, nabe_plugin_error* error);
   /* Tells the launcher that this rank ends in good order. */
   void (*leave)(void);
   /* Asks the launcher to end every rank. */
