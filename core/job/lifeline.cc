@@ -119,7 +119,9 @@ void Lifeline::connect(const std::function<Address(Rank)>& address_of) {
   int error = 0;
   for (const addrinfo* to = found.get(); to; to = to->ai_next) {
     parent.socket = new_socket(to->ai_family, timeout_);
-    if ((error = connect_within(parent.socket, *to, std::min(kConnectTime, timeout_))) == 0) return;
+    error = connect_within(parent.socket, *to, std::min(kConnectTime, timeout_));
+    // Until it has heard a notice, the parent cannot tell a cut line from one that is yet to come.
+    if (error == 0) return tell(parent, take_census(roster_));
   }
   throw std::runtime_error(format_text("cannot reach %s at port %s: %s", parent.name.c_str(),
                                        address.port.str().c_str(), strerror(error)));
