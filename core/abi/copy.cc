@@ -1,7 +1,12 @@
 #include <nabe/abi.h>
 
+#include <array>
 #include <cstddef>
 #include <cstring>
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
 
 namespace {
 
@@ -34,11 +39,21 @@ constexpr size_t kMostLooped = size_t{8} << 20;
   if (at != bytes) std::memcpy(to + at, from + at, bytes - at);
 }
 
-// For these sizes memmove uses the string instruction, which AMD's processors run at as little as
-// half the speed of a vector loop.
+// For these sizes memmove uses the string instruction. Before Zen 5, AMD's processors run that at
+// as little as half the speed of a vector loop. From then on it is up to three times the faster
+// where another core has the destination's lines.
+bool has_slow_strings() {
+  constexpr unsigned kZen5 = 0x1a;
+  std::array<unsigned, 4> words = {};
+  __cpuid(1, words[0], words[1], words[2], words[3]);
+  const unsigned family = (words[0] >> 8 & 0xf) + (words[0] >> 20 & 0xff);
+  return __builtin_cpu_is("amd") && __builtin_cpu_supports("avx2") && family < kZen5;
+}
+
 bool loop_is_faster(size_t bytes) {
-  return bytes >= NABE_LEAST_BULK && bytes <= kMostLooped && __builtin_cpu_is("amd") &&
-         __builtin_cpu_supports("avx2");
+  if (bytes < NABE_LEAST_BULK || bytes > kMostLooped) return false;
+  static const bool slow_strings = has_slow_strings();
+  return slow_strings;
 }
 
 #endif
