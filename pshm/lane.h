@@ -3,6 +3,8 @@
 // line lies in the arena. The writer never passes the credit that the reader has returned.
 #pragma once
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -89,10 +91,12 @@ class LaneWriter {
     publish(target, next_++, tag, size_word);
   }
 
-  // Collects credit, and doubles the arena once its traffic has earned the page faults. Offsets
-  // change then, so until the reader has emptied it no more of the arena is offered.
-  void replenish() {
-    constexpr uint32_t kLapsPerGrowth = 16;
+  // Collects credit for a body of `size` bytes. The arena is backed when a body first needs it, and
+  // doubles once its traffic has earned the pages. Offsets change then, so until the reader has
+  // emptied it no more of the arena is offered.
+  void replenish(size_t size) {
+    constexpr uint32_t kLapsPerGrowth = 32;
+    if (!arena_backed_ && size > Lane::Slot::kInline) back_arena();
     const uint32_t offered = arena_limit_;
     const Lane::Credit credit = collect_credit();
     if (arena_size_ == arena_room_ || arena_next_ - grown_at_ < kLapsPerGrowth * arena_size_)
@@ -102,6 +106,7 @@ class LaneWriter {
       return;
     }
     arena_size_ *= 2;
+    back_arena();
     arena_limit_ = arena_next_ + arena_size_;
     grown_at_ = arena_next_;
   }
@@ -140,8 +145,13 @@ class LaneWriter {
     // Pairs with the release in LaneReader::return_credit().
     const Lane::Credit credit = lane_->credit.load(std::memory_order_acquire);
     limit_ = credit.slot + mask_ + 1;
-    arena_limit_ = credit.arena + arena_size_;
+    arena_limit_ = credit.arena + (arena_backed_ ? arena_size_ : 0);
     return credit;
+  }
+  // One call is several times quicker than a fault for each page.
+  void back_arena() {
+    madvise(arena_, arena_size_, MADV_POPULATE_WRITE);
+    arena_backed_ = true;
   }
   Lane::Slot& slot() const { return lane_->slots[next_ & mask_]; }
 
@@ -156,6 +166,7 @@ class LaneWriter {
   uint32_t arena_next_ = 0;
   uint32_t arena_limit_ = 0;
   uint32_t arena_start_ = 0;
+  bool arena_backed_ = false;
 };
 
 // Any thread may peek; one at a time drains.

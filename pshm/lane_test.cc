@@ -19,7 +19,7 @@ class LaneTest : public testing::Test {
     reader.open(lane, arena.data(), kTiny);
   }
   bool send(uint64_t tag, size_t size) {
-    writer.replenish();
+    writer.replenish(size);
     std::byte* body = writer.reserve(size);
     if (!body) return false;
     fill(body, tag, size);
@@ -63,6 +63,7 @@ TEST_F(LaneTest, HalfTheArenaFitsWhereverTheLastBodyEnded) {
 
 TEST_F(LaneTest, AnUncommittedReservationDeliversNothing) {
   open();
+  writer.replenish(200);
   ASSERT_NE(writer.reserve(200), nullptr);
   EXPECT_FALSE(reader.ready());
   EXPECT_TRUE(send(7, 256));
@@ -71,6 +72,7 @@ TEST_F(LaneTest, AnUncommittedReservationDeliversNothing) {
 
 TEST_F(LaneTest, ACommitMayBeShorterThanItsReservation) {
   open();
+  writer.replenish(200);
   fill(writer.reserve(200), 5, 3);
   writer.commit(5, 3, 200);
   EXPECT_EQ(receive(), std::vector<uint64_t>{5});
@@ -83,7 +85,7 @@ TEST_F(LaneTest, ABusyArenaGrowsWithoutHarmingWhatIsInIt) {
   writer = LaneWriter(lane, arena.data(), kRoomy);
   reader.open(lane, arena.data(), kRoomy);
   std::vector<size_t> batches;
-  for (uint64_t tag = 0; tag < 3000;) {
+  for (uint64_t tag = 0; tag < 6000;) {
     while (send(tag, kSize)) ++tag;
     batches.push_back(receive().size());
   }

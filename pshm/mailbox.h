@@ -36,23 +36,25 @@ constexpr size_t arena_offset(unsigned lane) {
   return offset;
 }
 
+inline constexpr size_t kPage = 4096;  // where pages are larger, arenas are backed by faults
+
 struct Mailbox {
   std::array<Ring, kChannels> rings;
   std::array<Lane, Leases::kLanes> lanes;
-  alignas(kApart) std::array<std::byte, arena_offset(Leases::kLanes)> arenas;
+  alignas(kPage) std::array<std::byte, arena_offset(Leases::kLanes)> arenas;
 };
 
 // A view of all members' mailboxes. The doors lie together, so that ringing many touches few pages.
 class Mailboxes {
  public:
   static constexpr size_t bytes(uint32_t members) {
-    return members * (sizeof(Door) + sizeof(Mailbox));
+    return round_up(members * sizeof(Door), kPage) + members * sizeof(Mailbox);
   }
 
   constexpr Mailboxes() = default;
   Mailboxes(std::byte* memory, uint32_t members, uint32_t me, Capacity capacity)
       : doors_(reinterpret_cast<Door*>(memory)),
-        boxes_(reinterpret_cast<Mailbox*>(memory + members * sizeof(Door))),
+        boxes_(reinterpret_cast<Mailbox*>(memory + round_up(members * sizeof(Door), kPage))),
         members_(members),
         me_(me),
         capacity_(capacity) {}

@@ -32,7 +32,7 @@ std::byte* Outbox::reserve(uint32_t member, Channel channel, size_t size) {
     return body;
   }
   if (std::byte* body = way.lane.reserve(size)) return body;
-  way.lane.replenish();
+  way.lane.replenish(size);
   return way.lane.reserve(size);
 }
 

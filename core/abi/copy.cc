@@ -44,17 +44,13 @@ constexpr size_t kMostLooped = size_t{8} << 20;
 // where another core has the destination's lines.
 bool has_slow_strings() {
   constexpr unsigned kZen5 = 0x1a;
+  __builtin_cpu_init();
   std::array<unsigned, 4> words = {};
   __cpuid(1, words[0], words[1], words[2], words[3]);
   const unsigned family = (words[0] >> 8 & 0xf) + (words[0] >> 20 & 0xff);
   return __builtin_cpu_is("amd") && __builtin_cpu_supports("avx2") && family < kZen5;
 }
-
-bool loop_is_faster(size_t bytes) {
-  if (bytes < NABE_LEAST_BULK || bytes > kMostLooped) return false;
-  static const bool slow_strings = has_slow_strings();
-  return slow_strings;
-}
+const bool kSlowStrings = has_slow_strings();
 
 #endif
 
@@ -62,10 +58,11 @@ bool loop_is_faster(size_t bytes) {
 
 void nabe_copy_bulk(void* to, const void* from, size_t bytes) {
 #if defined(__x86_64__)
-  const uintptr_t gap = reinterpret_cast<uintptr_t>(to) - reinterpret_cast<uintptr_t>(from);
-  if (loop_is_faster(bytes) && gap >= bytes && -gap >= bytes) {
-    return copy_lines(static_cast<std::byte*>(to), static_cast<const std::byte*>(from), bytes);
+  if (kSlowStrings && bytes <= kMostLooped) {
+    const uintptr_t gap = reinterpret_cast<uintptr_t>(to) - reinterpret_cast<uintptr_t>(from);
+    if (gap >= bytes && -gap >= bytes)
+      return copy_lines(static_cast<std::byte*>(to), static_cast<const std::byte*>(from), bytes);
   }
 #endif
-  if (bytes != 0) std::memmove(to, from, bytes);
+  std::memmove(to, from, bytes);
 }

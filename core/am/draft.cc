@@ -22,7 +22,7 @@ Draft* Draft::prepare(Channel channel, const Peer& peer, const Proposal& proposa
     fail(options.call, "least_payload is %zu bytes, over %s of %zu", proposal.least,
          proposal.least > limit ? "the limit" : "most_payload", std::min(limit, proposal.most));
   }
-  const bool in_place = is_neighbour(peer) && !is_self(peer) && proposal.kind == kMedium;
+  const bool in_place = is_neighbour(peer) && proposal.kind == kMedium;
   size_t size = std::min(proposal.most, limit);
   std::byte* body = nullptr;
   const auto reserve = [&](size_t bytes) {
@@ -39,14 +39,15 @@ Draft* Draft::prepare(Channel channel, const Peer& peer, const Proposal& proposa
   if (body && !in_place) this_thread.outbox->cancel(peer._neighbour, channel);
 
   Draft& draft = drafts[index(channel)];
-  if (!proposal.buffer && !in_place && !draft.staging_) {
+  if ((in_place ? is_self(peer) : !proposal.buffer) && !draft.staging_) {
     if (!drafts[0].staging_ && !drafts[1].staging_) {
       at_thread_exit([] {
         for (Draft& each : drafts) delete[] std::exchange(each.staging_, nullptr);
       });
     }
-    draft.staging_ = new std::byte[kMaxMedium];
+    draft.staging_ = new std::byte[pshm::kMaxBody];
   }
+  if (is_self(peer)) body = draft.staging_;
   draft.peer_ = peer;
   draft.channel_ = channel;
   draft.kind_ = proposal.kind;
@@ -85,18 +86,23 @@ bool Draft::commit(const Outgoing& message, const SendOptions& options) {
     return false;
   }
   if (token) token->replied = true;
-  if (_address != body_) copy_bytes(body_, _address, message.size);
+  if (_address != body_) nabe_copy(body_, _address, message.size);
   write_words(body_ + message.size, message.words);
   const size_t words = message.words.size_bytes();
-  this_thread.outbox->commit(peer_._neighbour, channel_, tag_of(channel_, message).bits(),
-                             message.size + words, _size + words);
+  const Tag tag = tag_of(channel_, message);
+  if (is_self(peer_)) {
+    deliver_at_once(channel_, tag, {body_, message.size + words});
+  } else {
+    this_thread.outbox->commit(peer_._neighbour, channel_, tag.bits(), message.size + words,
+                               _size + words);
+  }
   after_sending(channel_, note_sent(message.size), options);
   return true;
 }
 
 void Draft::cancel() {
   this_thread.restrictions &= ~ThreadState::kPrepared;
-  if (body_) this_thread.outbox->cancel(peer_._neighbour, channel_);
+  if (body_ && !is_self(peer_)) this_thread.outbox->cancel(peer_._neighbour, channel_);
 }
 
 }  // namespace nabe::am

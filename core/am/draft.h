@@ -44,7 +44,7 @@ class Draft : public nabe_draft {
   Channel channel_ = {};
   Trait kind_ = {};
   unsigned args_ = 0;
-  std::byte* body_ = nullptr;  // reserved in a neighbour's queue
+  std::byte* body_ = nullptr;  // reserved in a neighbour's queue; to this rank, the staging
   std::byte* staging_ = nullptr;
 };
 

@@ -17,24 +17,20 @@ struct Frame {
   size_t size() const { return payload.size() + landing.size() + words.size_bytes(); }
 };
 
-void write_frame(std::byte* body, const Frame& frame) {
-  copy_bytes(body, frame.payload.data(), frame.payload.size());
+[[gnu::always_inline]] inline void write_frame(std::byte* body, const Frame& frame) {
+  nabe_copy(body, frame.payload.data(), frame.payload.size());
   body = std::ranges::copy(frame.landing, body + frame.payload.size()).out;
   write_words(body, frame.words);
 }
 
-// GASNet's clients count on a message to their own rank being handled before the send returns.
-void deliver_at_once(Channel channel, const Frame& frame) {
+[[gnu::always_inline]] inline void copy_to_self(Channel channel, const Frame& frame) {
   alignas(std::max_align_t) std::array<std::byte, 2048> small;
   std::unique_ptr<std::byte[]> large;
   if (frame.size() > small.size())
     large = std::make_unique_for_overwrite<std::byte[]>(frame.size());
   std::byte* body = large ? large.get() : small.data();
   write_frame(body, frame);
-  const HandlerScope scope(channel);
-  handlers.deliver({frame.tag.bits(), {body, frame.size()}});
-  HandlerScope::account(channel, 1);
-  engine.ring();  // another thread may be waiting for it
+  deliver_at_once(channel, frame.tag, {body, frame.size()});
 }
 
 // `first` runs once there is room, before the message can be seen.
@@ -43,7 +39,7 @@ bool post_to_neighbour(Channel channel, const Peer& peer, const Frame& frame,
                        const SendOptions& options, First&& first) {
   if (is_self(peer)) {
     first();
-    deliver_at_once(channel, frame);
+    copy_to_self(channel, frame);
     return true;
   }
   pshm::Outbox& outbox = *this_thread.outbox;
@@ -131,8 +127,19 @@ void check_size(Trait kind, size_t size, const char* call) {
 
 int finish_send(pshm::Doorbell& bell, bool poll) {
   bell.ring();
-  if (poll) engine.poll();
+  if (poll) engine.poll_between_sends();
   return 0;
+}
+
+void deliver_at_once(Channel channel, Tag tag, std::span<std::byte> body) {
+  const HandlerScope scope(channel);
+  handlers.deliver({tag.bits(), body});
+  HandlerScope::account(channel, 1);
+  engine.ring();  // another thread may be waiting for it
+}
+
+void send_to_self(Channel channel, Tag tag, Bytes payload, std::span<const Arg> words) {
+  copy_to_self(channel, {tag, payload, {}, words});
 }
 
 bool send_slowly(Channel channel, const Peer& peer, const Outgoing& message,

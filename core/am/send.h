@@ -59,14 +59,13 @@ inline uint64_t note_sent(size_t size) {
 }
 
 // A thread that only sends still serves its peers.
-constexpr bool poll_is_due(Channel channel, uint64_t sent, bool immediate) {
-  constexpr uint64_t kRequestsPerPoll = 64;
-  return channel == Channel::kRequest && sent % kRequestsPerPoll == 0 && !immediate;
+inline bool poll_is_due(Channel channel, uint64_t sent, bool immediate) {
+  return channel == Channel::kRequest && sent >= this_thread.poll_at && !immediate;
 }
 
 inline void after_sending(Channel channel, uint64_t sent, const SendOptions& options) {
   if (poll_is_due(channel, sent, options.immediate)) [[unlikely]]
-    engine.poll();
+    engine.poll_between_sends();
 }
 
 // What is left to do after a send that needs more than a store. Returns zero, so that a front can
@@ -88,7 +87,7 @@ template <size_t kMost, class Otherwise>
       this_thread.routes[size_t{peer._neighbour} * pshm::kChannels + index(channel)];
   const uint64_t tag = tag_of(channel, message).bits();
   const auto fill = [&](std::byte* body) __attribute__((always_inline)) {
-    copy_bytes(body, message.payload, message.size);
+    nabe_copy(body, message.payload, message.size);
     write_words(body + message.size, message.words);
   };
   // In an exchange, the lines ahead are better left with the reader.
@@ -109,6 +108,10 @@ template <size_t kMost, class Otherwise>
   return poll || route.bell->has_sleepers() ? finish_send(*route.bell, poll) : 0;
 }
 
+// GASNet's clients count on a message to their own rank being handled before the send returns.
+void deliver_at_once(Channel channel, Tag tag, std::span<std::byte> body);
+void send_to_self(Channel channel, Tag tag, Bytes payload, std::span<const Arg> words);
+
 bool send_slowly(Channel channel, const Peer& peer, const Outgoing& message,
                  const SendOptions& options);
 
@@ -117,6 +120,12 @@ bool send_slowly(Channel channel, const Peer& peer, const Outgoing& message,
 [[gnu::always_inline]] inline bool send(Channel channel, const Peer& peer, const Outgoing& message,
                                         const SendOptions& options) {
   const auto slowly = [&] {
+    if (is_self(peer) && message.kind != kLong && message.size <= kMaxMedium) {
+      send_to_self(channel, tag_of(channel, message),
+                   {static_cast<const std::byte*>(message.payload), message.size}, message.words);
+      after_sending(channel, note_sent(message.size), options);
+      return false;
+    }
     // Copies, so that the fast path keeps the originals in registers.
     return !send_slowly(channel, peer, Outgoing(message), SendOptions(options));
   };

@@ -2,7 +2,6 @@
 // reads what it needs from the others. It costs one crossing between caches.
 #pragma once
 
-#include "core/am/bytes.h"
 #include "core/coll/group.h"
 
 namespace nabe::coll {
@@ -15,14 +14,18 @@ inline bool is_flat(const Group& group, const Request& request) {
          request.size <= kMostRead && request.size * sources <= kMostRead;
 }
 
-// Folds this step's posts, in the order of the members.
-inline void fold_posts(const pshm::Board& board, const Reducer& reducer, std::byte* out,
-                       size_t size) {
-  const std::byte* folded = board.read(board.size() - 1, size);
+// Folds this step's posts from byte `at`, in the order of the members. `mine`, unless it is null,
+// stands in for this member's. `room` is the size that they were posted with.
+inline void fold_posts(const pshm::Board& board, const Reducer& reducer, const std::byte* mine,
+                       std::byte* out, size_t size, size_t room, size_t at = 0) {
+  const auto operand = [&](uint32_t place) {
+    return mine && place == board.me() ? mine : board.read(place, room) + at;
+  };
+  const std::byte* folded = operand(board.size() - 1);
   for (uint32_t place = board.size() - 1; place-- != 0; folded = out) {
-    reducer.combine(board.read(place, size), folded, out, size);
+    reducer.combine(operand(place), folded, out, size);
   }
-  if (folded != out) copy_bytes(out, folded, size);
+  if (folded != out) nabe_copy(out, folded, size);
 }
 
 // Returns whether it has finished.
@@ -31,9 +34,13 @@ inline bool advance_flat(Group& group, const Request& request) {
   const size_t size = request.size;
   const bool is_root = request.root == group.me();
   if (!group.posted) {
-    const size_t given = request.kind == Kind::kBroadcast && !is_root ? 0 : size;
+    const bool unread =
+        request.kind == Kind::kBroadcast
+            ? !is_root
+            : request.kind == Kind::kReduceToOne && is_root && request.from != request.to;
+    const size_t given = unread ? 0 : size;
     if (!group.may_post(given)) return false;
-    copy_bytes(board.draft(given), request.from, given);
+    nabe_copy(board.draft(given), request.from, given);
     group.post(Group::kEveryone);
     group.posted = true;
     board.warm();
@@ -43,7 +50,7 @@ inline bool advance_flat(Group& group, const Request& request) {
     if (!is_root && !group.heard(request.root)) return false;
     board.warm();  // again, as its readers may have begun to look
     const std::byte* data = is_root ? request.from : board.read(request.root, size);
-    if (data != request.to) copy_bytes(request.to, data, size);
+    if (data != request.to) nabe_copy(request.to, data, size);
   } else if (request.kind != Kind::kReduceToOne || is_root) {
     for (; group.next_place < board.size(); ++group.next_place) {
       if (group.next_place != board.me() && !group.heard(group.next_place)) return false;
@@ -52,10 +59,11 @@ inline bool advance_flat(Group& group, const Request& request) {
     board.note_all_reached();
     if (request.kind == Kind::kAllGather) {
       for (uint32_t place = 0; place < board.size(); ++place) {
-        copy_bytes(request.to + place * size, board.read(place, size), size);
+        nabe_copy(request.to + place * size, board.read(place, size), size);
       }
     } else if (size != 0) {
-      fold_posts(board, request.reducer, request.to, size);
+      fold_posts(board, request.reducer, request.from != request.to ? request.from : nullptr,
+                 request.to, size, size);
     }
   }
   board.finish();

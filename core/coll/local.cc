@@ -11,6 +11,7 @@ constexpr size_t kChunk = pshm::Staging::kChunk;
 constexpr size_t kLeastChunk = size_t{16} << 10;
 // Up to here one member folds everything; above, each folds a share.
 constexpr size_t kMostFoldedAlone = 2048;
+constexpr uint32_t kFewMembers = 3;
 
 // Whether everyone has posted; it goes on from where it stopped.
 bool heard_all(Group& group, uint32_t& place) {
@@ -25,16 +26,21 @@ bool reads(const Group& group, uint32_t reader) {
   return reader == Group::kEveryone || reader == group.board.me();
 }
 
+// One step, in which only the reader waits.
 Task fold_alone(Group& group, uint32_t reader, std::byte* to, const std::byte* from, size_t size,
                 const Reducer& reducer) {
+  pshm::Board& board = group.board;
+  const bool is_reader = reader == board.me();
+  const std::byte* unposted = is_reader && to != from ? from : nullptr;
   while (!group.may_post(size)) co_await group.stall();
-  std::copy_n(from, size, group.board.draft(size));
+  if (!unposted) nabe_copy(board.draft(size), from, size);
   group.post(reader);
-  if (reads(group, reader)) {
+  if (is_reader) {
     for (uint32_t place = 0; !heard_all(group, place);) co_await group.stall();
-    if (size != 0) fold_posts(group.board, reducer, to, size);
+    if (size != 0) fold_posts(board, reducer, unposted, to, size, size);
   }
-  group.board.finish();
+  board.finish();
+  if (is_reader && size > kMostFoldedAlone) group.wake(Group::kEveryone);
 }
 
 // A chunk, divided among the members at element boundaries.
@@ -63,18 +69,15 @@ Task reduce_chunk(Group& group, uint32_t reader, std::byte* to, const std::byte*
   nabe_copy(mine + start + length, from + start + length, size - start - length);
   group.post(Group::kEveryone);
   for (uint32_t place = 0; !heard_all(group, place);) co_await group.stall();
-  const auto operand = [&](uint32_t place) {
-    return (place == me ? from : board.chunk(place)) + start;
-  };
-  const std::byte* folded = operand(board.size() - 1);
-  for (uint32_t place = board.size() - 1; place-- != 0; folded = mine + start) {
-    reducer.combine(operand(place), folded, mine + start, length);
-  }
+  // A copy takes the readers' lines more quickly than the reducer's stores do.
+  const bool direct = reads(group, reader) && to != from;
+  fold_posts(board, reducer, from + start, (direct ? to : mine) + start, length, kChunk, start);
+  if (direct) nabe_copy(mine + start, to + start, length);
   board.finish();
 
   while (!group.may_post(0)) co_await group.stall();
   group.post(reader);
-  for (uint32_t i = 0; reads(group, reader) && i < board.size(); ++i) {
+  for (uint32_t i = direct ? 1 : 0; reads(group, reader) && i < board.size(); ++i) {
     const uint32_t place = (me + i) % board.size();
     while (!group.heard(place)) co_await group.stall();
     nabe_copy(to + shares.start(place), board.chunk(place, 1) + shares.start(place),
@@ -115,10 +118,13 @@ Task local_reduce(Group& group, uint32_t reader, std::byte* to, const std::byte*
   if (group.board.size() == 1) {
     if (to != from) nabe_copy(to, from, size);
   } else if (size > kMostFoldedAlone) {
+    // Shares pay for their second step only where many members fold them at the same time.
+    const bool alone =
+        reader != Group::kEveryone && (group.board.size() <= kFewMembers || engine.crowded());
     const size_t chunk = kChunk - kChunk % reducer.element_size();
     for (size_t at = 0; at < size; at += chunk) {
-      co_await reduce_chunk(group, reader, to ? to + at : nullptr, from + at,
-                            std::min(chunk, size - at), reducer);
+      co_await (alone ? fold_alone : reduce_chunk)(group, reader, to ? to + at : nullptr, from + at,
+                                                   std::min(chunk, size - at), reducer);
     }
   } else if (reader != Group::kEveryone) {
     co_await fold_alone(group, reader, to, from, size, reducer);

@@ -12,12 +12,12 @@ class RankTable {
  public:
   // All zeros, until a neighbour writes it.
   explicit RankTable(ExtentName name)
-      : shared_(job().region().map_named(name, job().size() * sizeof(Row))),
-        own_(job().region().map_copy_of(name, job().size() * sizeof(Row))) {}
+      : shared_(job().region().map_named(name, kSkew + job().size() * sizeof(Row))),
+        own_(job().region().map_copy_of(name, kSkew + job().size() * sizeof(Row))) {}
 
-  std::span<Row> shared() const { return {shared_.as<Row>(), job().size()}; }
+  std::span<Row> shared() const { return {shared_.as<Row>(kSkew), job().size()}; }
   // Not to be written before the shared rows are complete.
-  std::span<Row> own() const { return {own_.as<Row>(), job().size()}; }
+  std::span<Row> own() const { return {own_.as<Row>(kSkew), job().size()}; }
 
   // Writes this rank's share of the rows. They are complete after the next exchange.
   template <class RowOf>
@@ -31,6 +31,10 @@ class RankTable {
   }
 
  private:
+  // A load waits for an earlier store to the same place in any page, and buffers tend to start
+  // pages.
+  static constexpr size_t kSkew = 3072;
+
   pshm::Mapping shared_;
   pshm::Mapping own_;
 };

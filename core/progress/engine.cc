@@ -17,6 +17,11 @@ using std::chrono::nanoseconds;
 constexpr uint32_t kLag = 48;  // pause instructions
 constexpr unsigned kLongBatch = 128;
 
+// Replies often free what a sender is about to allocate again, so they must not wait for long.
+constexpr uint64_t kTimeBetweenPolls = 2'000;
+constexpr uint64_t kTimeBetweenNetworkPolls = 32'000;  // each is a system call
+constexpr uint64_t kMostSendsPerPoll = 128;
+
 constexpr uint32_t kEagerSpins = 256;  // without a pause instruction, which would delay a reply
 constexpr uint32_t kSpins = 1024;
 constexpr uint32_t kCrowdedSpins = 128;
@@ -139,6 +144,17 @@ template <Channel kChannel>
 }
 
 unsigned Engine::poll(Scope scope) { return poll_inline(scope); }
+
+void Engine::poll_between_sends() {
+  poll();
+  ThreadState& me = this_thread;
+  const int64_t time = now();
+  const uint64_t sent = me.messages_sent - std::exchange(me.sent_at_poll, me.messages_sent);
+  const uint64_t elapsed = time - std::exchange(me.polled_time, time);
+  const uint64_t period = wanted(kNetwork) ? kTimeBetweenNetworkPolls : kTimeBetweenPolls;
+  me.poll_at =
+      me.messages_sent + std::clamp<uint64_t>(sent * period / (elapsed + 1), 1, kMostSendsPerPoll);
+}
 
 int Engine::poll_fully() { return poll_inline(Scope::kEverything) == 0 ? count_idle_poll() : 0; }
 

@@ -65,6 +65,8 @@ class Engine {
   void tick();
 
   const pshm::Inbox& inbox() const { return inbox_; }
+  // The same on every rank of a host.
+  bool crowded() const { return crowded_; }
   // Whether the program sleeps here, on a CPU that no other rank needs.
   bool has_cpu_to_spare() const { return !crowded_ && inbox_.bell().has_sleepers(); }
   // Wakes this process's sleepers.
@@ -72,6 +74,9 @@ class Engine {
 
   // The caller has entered. Returns how many messages it handled, or one if anything else moved.
   unsigned poll(Scope scope = Scope::kEverything);
+
+  // Polls for a thread that is sending, and sets when it next will: sooner if it sends slowly.
+  void poll_between_sends();
 
   // A program's own poll. One that finds nothing for long is a wait, and lets others run.
   // It returns zero, so that a front can jump to what it calls and needs no stack frame.

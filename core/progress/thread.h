@@ -47,6 +47,11 @@ struct ThreadState {
   pshm::Outbox* outbox = nullptr;
   uint64_t sent_at_delivery = 0;
 
+  // The count of messages sent at which a request next polls, and the previous such poll.
+  uint64_t poll_at = 0;
+  uint64_t sent_at_poll = 0;
+  int64_t polled_time = 0;
+
   uint32_t yields = 0;
   bool is_founder = false;  // it joined the job
 

@@ -2,6 +2,8 @@
 // checked and described to a peer.
 #pragma once
 
+#include <nabe/abi.h>
+
 #include <cstddef>
 #include <cstdint>
 
@@ -47,7 +49,7 @@ void copy_pieces(const Run& to, const Run& from);
 // `from` has the piece size and count of `to`.
 [[gnu::always_inline]] inline void copy(const Run& to, const Run& from) {
   if (to.count == 1) {
-    copy_bytes(reinterpret_cast<void*>(to.address), reinterpret_cast<void*>(from.address), to.size);
+    nabe_copy(reinterpret_cast<void*>(to.address), reinterpret_cast<void*>(from.address), to.size);
   } else {
     copy_pieces(Run(to), Run(from));  // copies, so that the caller's stay in registers
   }

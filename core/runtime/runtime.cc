@@ -26,6 +26,7 @@ uint64_t smallest_offer = UINT64_MAX;
 
 struct Introduction {
   CpuSet cpus;
+  uint32_t threads = 0;
   // From each host's first rank only, which spares the others some file reading.
   uint64_t memory = 0;
   uint32_t cpu_quota = 0;
@@ -56,6 +57,7 @@ void introduce(Job& job, const Options& options) {
   const Partition& hosts = job.layout().hosts;
   Introduction mine;
   mine.cpus = allowed_cpus();
+  mine.threads = 1 + pollers;
   if (hosts.my_index() == 0) {
     mine.memory = memory_limit().bytes;
     mine.cpu_quota = cpu_quota();
@@ -71,15 +73,16 @@ void introduce(Job& job, const Options& options) {
   const Introduction first = introduction_of(hosts.mates()[0]);
   const auto host_ranks = static_cast<uint32_t>(hosts.mates().size());
   CpuSet cpus;
+  unsigned threads = 0;
   for (const Rank rank : hosts.mates()) {
     const Introduction theirs = introduction_of(rank);
     cpus |= theirs.cpus;
+    threads += theirs.threads;
     const SegmentBudget budget = {first.memory, host_ranks, theirs.max_segment};
     smallest_offer = std::min(smallest_offer, budget.offer());
     if (rank == job.rank()) segments::budget() = budget;
   }
-  engine.set_crowding(host_ranks * (1 + pollers),
-                      std::min<unsigned>(cpus.count(), first.cpu_quota));
+  engine.set_crowding(threads, std::min<unsigned>(cpus.count(), first.cpu_quota));
 }
 
 // Also finds the smallest offer among the hosts.

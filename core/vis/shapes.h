@@ -81,6 +81,21 @@ class Lattice {
   std::array<Dimension, kMostDimensions> dimensions_;
 };
 
+// One dimension, which needs no lattice.
+class LineShape {
+ public:
+  explicit LineShape(const Run& run) : run_(run) {}
+
+  [[gnu::always_inline]] bool next(Run& run) {
+    run = run_;
+    return !std::exchange(taken_, true);
+  }
+
+ private:
+  Run run_;
+  bool taken_ = false;
+};
+
 class StridedShape {
  public:
   // Where a walk through the lattice has got to. Each side needs its own.

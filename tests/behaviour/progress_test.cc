@@ -19,6 +19,7 @@ class Progress : public InJob {
 };
 
 const Handler kShort(+[](gex_Token_t) { ++handled; }, GEX_FLAG_AM_SHORT | GEX_FLAG_AM_REQUEST, 0);
+const Handler kNothing(+[](gex_Token_t) {}, GEX_FLAG_AM_SHORT | GEX_FLAG_AM_REQUEST, 0);
 const Handler kPayload(
     +[](gex_Token_t, void*, size_t) { ++handled; }, GEX_FLAG_AM_MEDLONG | GEX_FLAG_AM_REQUEST, 0);
 
@@ -181,6 +182,31 @@ TEST_F(Progress, ABurstArrivesAfterItsSenderHasStoppedCalling) {
     };
     while_not_polling(0, target, receive, send);
     gex_NBI_Wait(GEX_EC_ALL, 0);
+  }
+}
+
+bool first_two_are_neighbours() {
+  std::array<gasnet_nodeinfo_t, 2> places = {};
+  gasnet_getNodeInfo(places.data(), places.size());
+  return places[0].supernode == places[1].supernode;
+}
+
+// UPC++ frees a large message's buffer when its answer arrives, and does not poll between sends.
+TEST_F(Progress, EachRequestOfASlowSenderPolls) {
+  if (ranks() == 1 || !first_two_are_neighbours() || has_polling_threads())
+    GTEST_SKIP() << "it needs a neighbour, and no other thread that polls";
+  const auto send_slowly = [] {
+    std::this_thread::sleep_for(std::chrono::microseconds(50));
+    gex_AM_RequestShort0(world(), 0, kNothing, 0);
+  };
+  for (int i = 0; me() == 0 && i < 300; ++i) send_slowly();
+  for (uint64_t round = 1; round <= 2; ++round) {
+    while_not_polling(
+        0, 1, [] { gex_AM_RequestShort0(world(), 0, kShort, 0); }, [] {},
+        [&] {
+          send_slowly();
+          EXPECT_EQ(handled, round);
+        });
   }
 }
 

@@ -69,7 +69,19 @@ NABE_INLINE int nabe_locate(const nabe_team_t* _team, uint32_t _rank, const void
 #define NABE_LEAST_BULK 1024
 void nabe_copy_bulk(void* _to, const void* _from, size_t _bytes);
 
-/* An aligned word moves as one load and one store, so a rank may watch it for a change. */
+/* Moves from one to two T's worth of bytes, as its two ends. */
+#define NABE_MOVE_ENDS(T)                                                         \
+  do {                                                                            \
+    T _head, _tail;                                                               \
+    __builtin_memcpy(&_head, _from, sizeof(T));                                   \
+    __builtin_memcpy(&_tail, (const char*)_from + _bytes - sizeof(T), sizeof(T)); \
+    __builtin_memcpy(_to, &_head, sizeof(T));                                     \
+    __builtin_memcpy((char*)_to + _bytes - sizeof(T), &_tail, sizeof(T));         \
+  } while (0)
+typedef char nabe_16_bytes_t __attribute__((__vector_size__(16)));
+
+/* Makes no call for up to 48 bytes. An aligned word moves as one load and one store, so a rank may
+ * watch it for a change. */
 NABE_INLINE void nabe_copy(void* _to, const void* _from, size_t _bytes) {
 #pragma GCC diagnostic push
 #if !defined(__clang__) && __GNUC__ >= 11 /* it warns about the sizes that are not in use */
@@ -80,18 +92,33 @@ NABE_INLINE void nabe_copy(void* _to, const void* _from, size_t _bytes) {
 #endif
   if (NABE_LIKELY(_bytes == 8)) {
     __builtin_memmove(_to, _from, 8);
+  } else if (_bytes > 48) {
+    if (_bytes < NABE_LEAST_BULK) {
+      __builtin_memmove(_to, _from, _bytes);
+    } else {
+      nabe_copy_bulk(_to, _from, _bytes);
+    }
+  } else if (_bytes > 16) {
+    nabe_16_bytes_t _middle;
+    if (_bytes > 32) __builtin_memcpy(&_middle, (const char*)_from + 16, 16);
+    NABE_MOVE_ENDS(nabe_16_bytes_t);
+    if (_bytes > 32) __builtin_memcpy((char*)_to + 16, &_middle, 16);
+  } else if (_bytes > 4) {
+    if (_bytes == 16) {
+      __builtin_memmove(_to, _from, 16);
+    } else if (_bytes > 8) {
+      NABE_MOVE_ENDS(uint64_t);
+    } else {
+      NABE_MOVE_ENDS(uint32_t);
+    }
   } else if (_bytes == 4) {
     __builtin_memmove(_to, _from, 4);
+  } else if (_bytes == 3) {
+    NABE_MOVE_ENDS(uint16_t);
   } else if (_bytes == 1) {
     __builtin_memmove(_to, _from, 1);
   } else if (_bytes == 2) {
     __builtin_memmove(_to, _from, 2);
-  } else if (_bytes == 16) {
-    __builtin_memmove(_to, _from, 16);
-  } else if (_bytes - 1 < NABE_LEAST_BULK - 1) {
-    __builtin_memmove(_to, _from, _bytes);
-  } else {
-    nabe_copy_bulk(_to, _from, _bytes);
   }
 #pragma GCC diagnostic pop
 }

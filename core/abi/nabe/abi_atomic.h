@@ -51,6 +51,11 @@ typedef struct nabe_domain {
       Bits _bits;                                                                                 \
     } _old, _new;                                                                                 \
     if (_op >= NABE_FETCHING && _op != NABE_GET) _op -= NABE_FETCHING;                            \
+    if (NABE_LIKELY(_op == NABE_ADD && INTEGER)) {                                                \
+      _new._value = _a;                                                                           \
+      _old._bits = __atomic_fetch_add(_word, _new._bits, __ATOMIC_RELAXED);                       \
+      return _old._value;                                                                         \
+    }                                                                                             \
     if (_op == NABE_INC || _op == NABE_DEC) {                                                     \
       _op = _op == NABE_INC ? NABE_ADD : NABE_SUB;                                                \
       _a = 1;                                                                                     \

@@ -58,21 +58,37 @@ template <class Shape>
 }
 
 template <class Shape>
+[[gnu::always_inline]] inline gex_Event_t move_near(bool is_put, const Target& target,
+                                                    const Shape& to, const Shape& from,
+                                                    const char* call) {
+  if (is_put) {
+    vis::copy_mapped(vis::Direction::kPut, target, to, from, call);
+  } else {
+    vis::copy_mapped(vis::Direction::kGet, target, from, to, call);
+  }
+  return GEX_EVENT_INVALID;
+}
+
+template <class Shape>
 [[gnu::always_inline]] inline gex_Event_t move(bool is_put, nabe_mode mode, gex_Flags_t flags,
                                                gex_TM_t tm, Rank rank, const Shape& to,
                                                const Shape& from, const char* call) {
   using enum vis::Direction;
   const Target target = Team::target(tm, rank, call);
-  if (!vis::is_plain_copy(target)) {
-    return is_put ? move_far(kPut, mode, flags, tm, rank, to, from, call)
-                  : move_far(kGet, mode, flags, tm, rank, from, to, call);
-  }
-  if (is_put) {
-    vis::copy_mapped(kPut, target, to, from, call);
-  } else {
-    vis::copy_mapped(kGet, target, from, to, call);
-  }
-  return GEX_EVENT_INVALID;
+  if (vis::is_plain_copy(target)) return move_near(is_put, target, to, from, call);
+  return is_put ? move_far(kPut, mode, flags, tm, rank, to, from, call)
+                : move_far(kGet, mode, flags, tm, rank, from, to, call);
+}
+
+[[gnu::noinline]] gex_Event_t move_lattice(bool is_put, nabe_mode mode, gex_Flags_t flags,
+                                           gex_TM_t tm, Rank rank, void* to, void* from,
+                                           const vis::Lattice& lattice, const char* call) {
+  // With nothing to move the peer may be anything, unless it is to be notified.
+  if (lattice.element() == 0 && (!tm || rank >= tm->_size)) return GEX_EVENT_INVALID;
+  std::array<vis::StridedShape::Position, 2> positions;
+  return move(is_put, mode, flags, tm, rank,
+              vis::StridedShape(lattice, vis::Lattice::kTo, to, positions[0]),
+              vis::StridedShape(lattice, vis::Lattice::kFrom, from, positions[1]), call);
 }
 
 }  // namespace
@@ -131,13 +147,18 @@ gex_Event_t nabe_vis_strided(int is_put, nabe_mode mode, gex_Flags_t flags, gex_
   static constexpr std::array kNames = {NABE_NAMES("gex_VIS_StridedGet", ""),
                                         NABE_NAMES("gex_VIS_StridedPut", "")};
   const char* call = kNames[is_put][mode];
-  const vis::Lattice lattice(element, counts, to_strides, from_strides, levels, call);
-  // With nothing to move the peer may be anything, unless it is to be notified.
-  if (lattice.element() == 0 && (!tm || rank >= tm->_size)) return GEX_EVENT_INVALID;
-  std::array<vis::StridedShape::Position, 2> positions;
-  return move(is_put, mode, flags, tm, rank,
-              vis::StridedShape(lattice, vis::Lattice::kTo, to, positions[0]),
-              vis::StridedShape(lattice, vis::Lattice::kFrom, from, positions[1]), call);
+  // A few elements are copied sooner than their lattice is simplified.
+  constexpr size_t kFew = 32;
+  if (levels == 1 && element != 0 && counts[0] - 1 < kFew && Team::has_member(tm, rank)) {
+    const Target target = Team::target(tm, rank, call);
+    const auto line = [&](void* base, ptrdiff_t stride) {
+      return vis::LineShape({reinterpret_cast<uintptr_t>(base), stride, element, counts[0]});
+    };
+    if (vis::is_plain_copy(target))
+      return move_near(is_put, target, line(to, to_strides[0]), line(from, from_strides[0]), call);
+  }
+  return move_lattice(is_put, mode, flags, tm, rank, to, from,
+                      {element, counts, to_strides, from_strides, levels, call}, call);
 }
 
 void gex_VIS_SetPeerCompletionHandler(gex_AM_Index_t handler, const void* payload, size_t bytes,
