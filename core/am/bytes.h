@@ -1,6 +1,8 @@
 // Values as the bytes of a message, at any alignment.
 #pragma once
 
+#include <nabe/abi.h>
+
 #include <cstddef>
 #include <cstring>
 #include <span>
@@ -19,6 +21,12 @@ T load(const std::byte* bytes) {
   T value;
   std::memcpy(&value, bytes, sizeof value);
   return value;
+}
+
+// Returns the end of the copy. GCC 12's std::ranges::copy would move a byte at a time.
+[[gnu::always_inline]] inline std::byte* store(std::byte* to, Bytes from) {
+  nabe_copy(to, from.data(), from.size());
+  return to + from.size();
 }
 
 }  // namespace nabe

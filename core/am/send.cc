@@ -18,9 +18,7 @@ struct Frame {
 };
 
 [[gnu::always_inline]] inline void write_frame(std::byte* body, const Frame& frame) {
-  nabe_copy(body, frame.payload.data(), frame.payload.size());
-  body = std::ranges::copy(frame.landing, body + frame.payload.size()).out;
-  write_words(body, frame.words);
+  write_words(store(store(body, frame.payload), frame.landing), frame.words);
 }
 
 [[gnu::always_inline]] inline void copy_to_self(Channel channel, const Frame& frame) {
@@ -110,7 +108,7 @@ bool send_long(Channel channel, const Peer& peer, Frame frame, const Outgoing& m
   return post_to_neighbour(channel, peer, frame, options, [&] {
     guarded(options.call, [&] {
       parked = job().region().allocate(data.size());
-      std::ranges::copy(data, job().region().map(parked, data.size()).data());
+      store(job().region().map(parked, data.size()).data(), data);
     });
   });
 }

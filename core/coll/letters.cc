@@ -89,7 +89,7 @@ Task swap(Group& group, uint32_t round, uint32_t to, Bytes out, uint32_t from,
       group.fail_disagreement(from, letter->envelope.label);
     }
     if (form == Form::kData) {
-      std::ranges::copy(letter->contents, in.begin());
+      store(in.data(), letter->contents);
     } else {
       Counter read = 0;
       auto transfer = std::make_unique<link::Transfer>();

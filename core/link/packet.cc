@@ -70,7 +70,7 @@ std::vector<std::vector<std::byte>> split_packet(std::span<const std::byte> pack
     const size_t size = std::min(rest.size(), limit - sizeof header);
     std::vector<std::byte>& piece = pieces.emplace_back(sizeof header + size);
     std::memcpy(piece.data(), &header, sizeof header);
-    std::ranges::copy(rest.first(size), piece.begin() + sizeof header);
+    store(piece.data() + sizeof header, rest.first(size));
     header.offset += size;
   } while (sizeof header + header.offset < packet.size());
   return pieces;
@@ -83,7 +83,7 @@ std::optional<std::vector<std::byte>> Reassembly::add(const PacketHeader& header
   if (partial.bytes.empty()) partial.bytes.resize(header.total);
   if (partial.bytes.size() != header.total) return std::nullopt;
   piece = piece.subspan(sizeof header);
-  std::ranges::copy(piece, partial.bytes.begin() + sizeof header + header.offset);
+  store(partial.bytes.data() + sizeof header + header.offset, piece);
   if ((partial.arrived += piece.size()) < header.total - sizeof header) return std::nullopt;
   return std::move(partials_.extract(entry).mapped().bytes);
 }

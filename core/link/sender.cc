@@ -71,7 +71,7 @@ void Sender::append(Rank rank, Class kind, uint64_t tag, Body body) {
   std::memset(out + bytes - kAlignment, 0, kAlignment);  // the padding
   std::memcpy(out, &record, sizeof record);
   out += sizeof record;
-  for (const Bytes part : body) out = std::ranges::copy(part, out).out;
+  for (const Bytes part : body) out = store(out, part);
 }
 
 bool Sender::seal(Connection& to) {

@@ -81,7 +81,7 @@ bool get(const Target& target, void* to, const void* from, size_t size, Counter&
   if (by_errand(target, size)) {
     return in_pieces(
         from, size, options, [&](size_t at, const Run& run, const am::SendOptions& how) {
-          const auto take = [out = data + at](Bytes answer) { std::ranges::copy(answer, out); };
+          const auto take = [out = data + at](Bytes answer) { store(out, answer); };
           return ask(target, {bytes_of(run)}, {Service::kGather, run.size, &done, take}, how);
         });
   }
