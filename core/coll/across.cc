@@ -43,9 +43,11 @@ struct Hypercube {
   uint32_t extra;
 };
 
-// With `halving`, each round keeps half of the range, and the rounds are then undone to gather.
-Task reduce_in_cube(Group& group, Hypercube cube, uint32_t distance, std::span<std::byte> range,
-                    std::byte* spare, bool halving, const Reducer& reducer) {
+// With `halving`, each round keeps half of the range, and the rounds are then undone to gather it,
+// everywhere or at the part `reader`.
+Task reduce_in_cube(Group& group, Hypercube cube, uint32_t reader, uint32_t distance,
+                    std::span<std::byte> range, std::byte* spare, bool halving,
+                    const Reducer& reducer) {
   if (distance == cube.size) co_return;
   const uint32_t corner = cube.corner_of(group.my_part());
   const uint32_t partner = leader(group, cube.part_at(corner ^ distance));
@@ -60,8 +62,14 @@ Task reduce_in_cube(Group& group, Hypercube cube, uint32_t distance, std::span<s
   co_await swap(group, distance, partner, given, partner, {spare, kept.size()});
   reducer.combine(lower ? kept.data() : spare, lower ? spare : kept.data(), kept.data(),
                   kept.size());
-  co_await reduce_in_cube(group, cube, 2 * distance, kept, spare, halving, reducer);
-  if (halving) co_await swap(group, kSecondStage | distance, partner, kept, partner, given);
+  co_await reduce_in_cube(group, cube, reader, 2 * distance, kept, spare, halving, reducer);
+  if (!halving) co_return;
+  // A corner has done its share once it has sent towards the reader.
+  const uint32_t apart = reader == Group::kEveryone ? 0 : corner ^ cube.corner_of(reader);
+  if (apart >= 2 * distance) co_return;
+  const bool sends = reader == Group::kEveryone || apart >= distance;
+  co_await swap(group, kSecondStage | distance, sends ? partner : kNobody, kept,
+                apart < distance ? partner : kNobody, given);
 }
 
 }  // namespace
@@ -80,7 +88,8 @@ Task broadcast_across(Group& group, uint32_t root_part, std::byte* data, size_t 
   if (group.unanswered > kMostUnanswered) co_await meet(group);
 }
 
-Task reduce_across(Group& group, std::byte* data, size_t size, const Reducer& reducer) {
+Task reduce_across(Group& group, uint32_t reader, std::byte* data, size_t size,
+                   const Reducer& reducer) {
   if (size == 0) {
     co_await meet(group);
     co_return;
@@ -89,17 +98,20 @@ Task reduce_across(Group& group, std::byte* data, size_t size, const Reducer& re
   const uint32_t me = group.my_part();
   const bool paired = me < 2 * cube.extra;
   const std::span all(data, size);
+  const bool halving = size > kMostDoubled;
+  const bool second_reads = !halving || reader == Group::kEveryone || reader == (me | 1);
   if (paired && me % 2 == 1) {
     co_await swap(group, 0, leader(group, me - 1), all, kNobody, {});
-    co_await swap(group, kSecondStage, kNobody, {}, leader(group, me - 1), all);
+    if (second_reads) co_await swap(group, kSecondStage, kNobody, {}, leader(group, me - 1), all);
   } else {
     std::byte* spare = group.scratch(size);
     if (paired) {
       co_await swap(group, 0, kNobody, {}, leader(group, me + 1), {spare, size});
       reducer.combine(data, spare, data, size);
     }
-    co_await reduce_in_cube(group, cube, 1, all, spare, size > kMostDoubled, reducer);
-    if (paired) co_await swap(group, kSecondStage, leader(group, me + 1), all, kNobody, {});
+    co_await reduce_in_cube(group, cube, reader, 1, all, spare, halving, reducer);
+    if (paired && second_reads)
+      co_await swap(group, kSecondStage, leader(group, me + 1), all, kNobody, {});
   }
   group.unanswered = 0;
 }

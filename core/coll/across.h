@@ -8,8 +8,10 @@ namespace nabe::coll {
 
 Task broadcast_across(Group& group, uint32_t root_part, std::byte* data, size_t size);
 
-// In place. Operands combine in the order of the parts, and all leaders get the same bits.
-Task reduce_across(Group& group, std::byte* data, size_t size, const Reducer& reducer);
+// In place. Operands combine in the order of the parts, and every reader gets the same bits.
+// `reader` is a part, or Group::kEveryone.
+Task reduce_across(Group& group, uint32_t reader, std::byte* data, size_t size,
+                   const Reducer& reducer);
 
 // `blocks` starts with this part's `size` bytes a member; the later parts' follow, cyclically.
 Task gather_across(Group& group, std::byte* blocks, size_t size);

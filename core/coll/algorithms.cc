@@ -1,6 +1,7 @@
 #include "core/coll/algorithms.h"
 
 #include <algorithm>
+#include <memory>
 
 #include "core/coll/across.h"
 #include "core/coll/local.h"
@@ -74,11 +75,13 @@ Task reduce_slice(Group& group, uint32_t root, std::byte* to, const std::byte* f
     co_await local_reduce(group, root, to, from, size, reducer);
     co_return;
   }
-  std::vector<std::byte> partial(group.leads() && !to ? size : 0);
-  std::byte* result = to ? to : partial.data();
+  const auto partial =
+      group.leads() && !to ? std::make_unique_for_overwrite<std::byte[]>(size) : nullptr;
+  std::byte* result = to ? to : partial.get();
   co_await local_reduce(group, Group::kLeader, result, from, size, reducer);
-  if (group.leads()) co_await reduce_across(group, result, size, reducer);
-  if (root == Group::kEveryone || group.partition().part_of(root) == group.my_part()) {
+  const uint32_t reader = root == Group::kEveryone ? root : group.partition().part_of(root);
+  if (group.leads()) co_await reduce_across(group, reader, result, size, reducer);
+  if (reader == Group::kEveryone || reader == group.my_part()) {
     co_await local_broadcast(group, Group::kLeader, to, result, size);
   }
 }

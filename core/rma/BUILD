@@ -9,6 +9,7 @@ nabe_library(
     ],
     hdrs = [
         "run.h",
+        "run_list.h",
         "servers.h",
     ],
     visibility = ["//:inside_core"],

@@ -8,7 +8,7 @@ namespace {
 constexpr size_t kMostShared = 4096;
 // Up to here, copying a source is quicker than waiting until it has been sent.
 constexpr size_t kMostCopied = size_t{64} << 10;
-constexpr size_t kMostPerErrand = kMaxService - sizeof(Run) - sizeof(uint64_t);
+constexpr size_t kMostPerErrand = kMaxService - sizeof(FullRun) - sizeof(uint64_t);
 
 bool by_errand(const Target& target, size_t size) {
   return is_neighbour(target.peer) ||
@@ -45,8 +45,10 @@ bool put(const Target& target, void* to, const void* from, size_t size,
   }
   if (by_errand(target, size)) {
     return in_pieces(to, size, options, [&](size_t at, const Run& run, const am::SendOptions& how) {
-      return ask(target, {data.subspan(at, run.size), bytes_of(run), bytes_of(uint64_t{1})},
-                 {Service::kScatter, 0, completion.done}, how);
+      return ask(
+          target,
+          {data.subspan(at, run.size), bytes_of(FullRun(run)), bytes_of(uint64_t{sizeof(FullRun)})},
+          {Service::kScatter, 0, completion.done}, how);
     });
   }
 
@@ -79,11 +81,12 @@ bool get(const Target& target, void* to, const void* from, size_t size, Counter&
     return true;
   }
   if (by_errand(target, size)) {
-    return in_pieces(
-        from, size, options, [&](size_t at, const Run& run, const am::SendOptions& how) {
-          const auto take = [out = data + at](Bytes answer) { store(out, answer); };
-          return ask(target, {bytes_of(run)}, {Service::kGather, run.size, &done, take}, how);
-        });
+    return in_pieces(from, size, options,
+                     [&](size_t at, const Run& run, const am::SendOptions& how) {
+                       const auto take = [out = data + at](Bytes answer) { store(out, answer); };
+                       return ask(target, {bytes_of(FullRun(run))},
+                                  {Service::kGather, run.size, &done, take}, how);
+                     });
   }
   auto transfer = std::make_unique<link::Transfer>();
   transfer->done = &done;

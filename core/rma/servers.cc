@@ -8,33 +8,25 @@ namespace nabe::rma {
 namespace {
 
 // Their total size, if all lie in the segment.
-std::optional<size_t> check_runs(Bytes runs, const SegmentView& segment) {
-  if (runs.size() % sizeof(Run) != 0) return std::nullopt;
+[[gnu::flatten]] std::optional<size_t> check_runs(Bytes runs, const SegmentView& segment) {
   size_t total = 0;
-  for (size_t at = 0; at < runs.size(); at += sizeof(Run)) {
-    const auto run = load<Run>(&runs[at]);
+  bool fit = true;
+  const bool whole = for_each_run(runs, [&](const Run& run) {
     const Extent span = extent(run);
-    if (run.size - 1 >= kMaxService || run.count - 1 >= kMaxService ||
-        (total += run.bytes()) > kMaxService || !segment.holds(span.start, span.size)) {
-      return std::nullopt;
-    }
-  }
-  return total;
+    fit = fit && run.size - 1 < kMaxService && run.count - 1 < kMaxService &&
+          (total += run.bytes()) <= kMaxService && segment.holds(span.start, span.size);
+  });
+  return whole && fit ? std::optional(total) : std::nullopt;
 }
 
 bool scatter(Bytes request, const SegmentView& segment) {
   if (request.size() < sizeof(uint64_t)) return false;
-  const auto count = load<uint64_t>(request.last(sizeof(uint64_t)).data());
-  request = request.first(request.size() - sizeof count);
-  if (count > request.size() / sizeof(Run)) return false;
-  const Bytes runs = request.last(count * sizeof(Run));
+  const auto list_size = load<uint64_t>(request.last(sizeof(uint64_t)).data());
+  request = request.first(request.size() - sizeof list_size);
+  if (list_size > request.size()) return false;
+  const Bytes runs = request.last(list_size);
   if (check_runs(runs, segment) != request.size() - runs.size()) return false;
-  const std::byte* data = request.data();
-  for (size_t at = 0; at < runs.size(); at += sizeof(Run)) {
-    const auto run = load<Run>(&runs[at]);
-    copy(run, packed(run, data));
-    data += run.bytes();
-  }
+  unpack(runs, request.data());
   return true;
 }
 
@@ -42,12 +34,7 @@ bool gather(Bytes runs, const SegmentView& segment, std::vector<std::byte>& answ
   const std::optional<size_t> total = check_runs(runs, segment);
   if (!total) return false;
   answer.resize(*total);
-  std::byte* data = answer.data();
-  for (size_t at = 0; at < runs.size(); at += sizeof(Run)) {
-    const auto run = load<Run>(&runs[at]);
-    copy(packed(run, data), run);
-    data += run.bytes();
-  }
+  pack(runs, answer.data());
   return true;
 }
 

@@ -5,14 +5,14 @@
 #include <vector>
 
 #include "core/am/message.h"
-#include "core/rma/run.h"
+#include "core/rma/run_list.h"
 #include "core/segment/directory.h"
 
 namespace nabe::rma {
 
 enum class Service : uint8_t {
-  kScatter,  // data, runs, and their number as 64 bits; nothing comes back
-  kGather,   // runs; their data comes back
+  kScatter,  // data, a run list, and its size as 64 bits; nothing comes back
+  kGather,   // a run list; its data comes back
   kAtomic,   // an AtomicRequest; the old value comes back, as 64 bits
 };
 

@@ -15,7 +15,7 @@ class Cursor {
   explicit Cursor(Shape& shape, const rma::Run& first = {}) : shape_(shape), run_(first) {}
 
   // Whether bytes remain. The other calls need that.
-  bool more() {
+  [[gnu::always_inline]] bool more() {
     while (run_.count == 0 || run_.size == 0) {
       if (!shape_.next(run_)) return false;
     }
@@ -35,7 +35,7 @@ class Cursor {
   }
 
   // As much as one run can give, up to `bytes`.
-  rma::Run take(size_t bytes) {
+  [[gnu::always_inline]] rma::Run take(size_t bytes) {
     if (piece_size() > bytes)
       return {run_.address + std::exchange(used_, used_ + bytes), 0, bytes, 1};
     return take_pieces(piece_count() == 1 ? 1 : std::min(piece_count(), bytes / piece_size()));

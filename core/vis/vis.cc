@@ -8,8 +8,8 @@
 namespace nabe::vis {
 namespace {
 
-// Smaller than a packet could be, so that packing, the wire and unpacking overlap.
-constexpr size_t kPacket = size_t{32} << 10;
+// Small enough for one TCP segment on loopback, with its headers.
+constexpr size_t kPacket = size_t{60} << 10;
 constexpr size_t kLeastDirect = size_t{16} << 10;
 
 template <class Shape>
@@ -44,27 +44,26 @@ class Pipeline {
   }
 
   bool send_packed() {
-    runs_.clear();
+    rma::RunList there;
     size_t size = 0;
     for (size_t used = 0;
-         (used = size + (runs_.size() + 1) * sizeof(Run)) < kPacket && remote_.more();) {
-      size += runs_.emplace_back(remote_.take(kPacket - used)).bytes();
+         (used = size + there.bytes().size() + sizeof(rma::FullRun)) < kPacket && remote_.more();) {
+      const Run run = remote_.take(kPacket - used);
+      there.add(run);
+      size += run.bytes();
     }
-    const Bytes runs = std::as_bytes(std::span(runs_));
+    const Bytes runs = there.bytes();
     if (direction_ == Direction::kPut) {
       data_.resize(size);
       if (!local_.read(data_.data(), size)) fail_unequal(options_.call);
-      return rma::ask(target_, {data_, runs, bytes_of(uint64_t{runs_.size()})},
+      return rma::ask(target_, {data_, runs, bytes_of(uint64_t{runs.size()})},
                       {rma::Service::kScatter, 0, completion_.done}, options_);
     }
-    std::vector<Run> places;
-    if (!local_.walk(size, [&](const Run& run, size_t) { places.push_back(run); }))
+    rma::RunList here;
+    if (!local_.walk(size, [&](const Run& run, size_t) { here.add(run); }))
       fail_unequal(options_.call);
-    auto unpack = [places = std::move(places)](Bytes answer) {
-      for (const Run& run : places) {
-        rma::copy(run, rma::packed(run, answer.data()));
-        answer = answer.subspan(run.bytes());
-      }
+    auto unpack = [here = std::move(here)](Bytes answer) {
+      rma::unpack(here.bytes(), answer.data());
     };
     return rma::ask(target_, {runs},
                     {rma::Service::kGather, size, completion_.done, std::move(unpack)}, options_);
@@ -76,7 +75,6 @@ class Pipeline {
   Cursor<Shape> local_;
   const Completion& completion_;
   am::SendOptions options_;
-  std::vector<Run> runs_;
   std::vector<std::byte> data_;
 };
 

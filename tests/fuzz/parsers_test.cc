@@ -122,12 +122,16 @@ TEST(Service, NothingIsDoneUnlessAllLiesInTheSegment) {
     return rma::serve(service, request, {base, sizeof words}, answer);
   };
   const auto scatter = [&](uintptr_t second) {
-    return served(rma::Service::kScatter, join(uint64_t{1}, uint64_t{2}, rma::Run{base, 0, 8, 1},
-                                               rma::Run{second, 0, 8, 1}, uint64_t{2}));
+    return served(rma::Service::kScatter,
+                  join(uint64_t{1}, uint64_t{2}, rma::FullRun({base, 0, 8, 1}), second,
+                       uint64_t{sizeof(rma::FullRun) + sizeof second}));
   };
   EXPECT_FALSE(scatter(base + 9));
-  EXPECT_FALSE(served(rma::Service::kGather, join(rma::Run{base, -8, 8, 2})));
-  EXPECT_FALSE(served(rma::Service::kGather, join(rma::Run{base, PTRDIFF_MIN, 8, 3})));
+  EXPECT_FALSE(served(rma::Service::kGather, join(rma::FullRun({base, -8, 8, 2}))));
+  EXPECT_FALSE(served(rma::Service::kGather, join(rma::FullRun({base, PTRDIFF_MIN, 8, 3}))));
+  EXPECT_FALSE(served(rma::Service::kGather, join(base))) << "a piece with no size before it";
+  EXPECT_FALSE(served(rma::Service::kGather, join(uintptr_t{0}, base)))
+      << "a run that is cut short";
   EXPECT_FALSE(served(rma::Service::kAtomic, join(rma::AtomicRequest{base + 2, 0, 0, {}, {}})));
   EXPECT_FALSE(served(rma::Service::kAtomic, join(rma::AtomicRequest{base + 16, 0, 0, {}, {}})));
   EXPECT_TRUE(words[0] == 0 && answer.empty());
