@@ -126,3 +126,9 @@ Plugin<nabe_launcher_plugin> load_launcher(const std::string& name,
 }
 
 }  // namespace nabe::net
+
+// libfabric and PMIx lose a few blocks for each endpoint, connection and job. A program built with
+// AddressSanitizer would end with a failure for them, though it never asked for either library.
+extern "C" [[gnu::weak]] NABE_PLUGIN_EXPORT const char* __lsan_default_suppressions() {
+  return "leak:libfabric.so\nleak:libpmix.so\n";
+}

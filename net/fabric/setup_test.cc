@@ -7,11 +7,6 @@
 
 #include "net/fabric/test_support.h"
 
-// libfabric 1.17 leaks a little for each endpoint and connection.
-extern "C" NABE_PLUGIN_EXPORT const char* __lsan_default_suppressions() {
-  return "leak:libfabric.so\n";
-}
-
 namespace nabe::net::fabric {
 namespace {
 

@@ -24,9 +24,13 @@ TEST_P(Guest, StartsThreadsBeforeInit) {
 }
 
 TEST_P(Guest, JoinsOnAThreadThatEnds) { expect_works(GetParam(), {"init_on_a_thread"}); }
-TEST_P(Guest, ForksAndRunsCommands) { expect_works(GetParam(), {"children"}); }
+TEST_P(Guest, ForksAndRunsCommands) {
+  expect_finished(play({"children"}, kNoLeakCheck), GetParam());
+}
 TEST_P(Guest, RunsAnotherJob) { expect_works(GetParam(), {"runs_another_job"}); }
-TEST_P(Guest, EndsItsMainThreadFirst) { expect_works(GetParam(), {"main_thread_exits"}); }
+TEST_P(Guest, EndsItsMainThreadFirst) {
+  expect_finished(play({"main_thread_exits"}, kNoLeakCheck), GetParam());
+}
 TEST_P(Guest, KeepsItsSignalHandlersAndMask) { expect_works(GetParam(), {"own_handlers"}); }
 TEST_P(Guest, KeepsItsTimers) { expect_works(GetParam(), {"timers"}); }
 TEST_P(Guest, KeepsAndChangesItsProcessState) { expect_works(GetParam(), {"process_state"}); }

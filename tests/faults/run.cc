@@ -68,7 +68,7 @@ Words command_for(const Plan& plan) {
       {"OMPI_MCA_plm_rsh_agent", "false"},
       // The sanitizers leave crashes to the library.
       {"ASAN_OPTIONS",
-       "detect_leaks=0:handle_segv=0:handle_sigbus=0:handle_sigfpe=0:"
+       "handle_segv=0:handle_sigbus=0:handle_sigfpe=0:"
        "verify_asan_link_order=0"},
   });
   if (plan.shape.launcher == Launcher::kVariable) {

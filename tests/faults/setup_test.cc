@@ -73,8 +73,12 @@ TEST(Launch, AnExitReachesTheFarthestNeighborhood) {
   EXPECT_EQ(occurrences(outcome.out, "printf from"), 10) << outcome;
 }
 
-TEST_P(WithMpi, StartedFirst) { EXPECT_TRUE(ended_quietly(play({"with_mpi", "first"}))); }
-TEST_P(WithMpi, StartedLast) { EXPECT_TRUE(ended_quietly(play({"with_mpi", "last"}))); }
+TEST_P(WithMpi, StartedFirst) {
+  EXPECT_TRUE(ended_quietly(play({"with_mpi", "first"}, kNoLeakCheck)));
+}
+TEST_P(WithMpi, StartedLast) {
+  EXPECT_TRUE(ended_quietly(play({"with_mpi", "last"}, kNoLeakCheck)));
+}
 
 TEST(Launch, OneOfSeveralTasksWithoutPmixSaysSo) {
   for (const std::string name : {"SLURM_STEP_NUM_TASKS", "PMI_SIZE", "PMIX_RANK"}) {
@@ -224,6 +228,9 @@ TEST(Limits, TooManyTeamsAreRefused) {
 
 TEST(Limits, TheProcesssOwnAreNamed) {
   for (const std::string limit : {"-n 20", "-f 100", "-v 2000000"}) {
+#ifdef __SANITIZE_ADDRESS__
+    if (limit.starts_with("-v")) continue;  // its shadow memory alone is over any such limit
+#endif
     const Outcome outcome =
         run({.shape = kVariable,
              .arguments = {"attach", "600"},

@@ -5,6 +5,10 @@
 
 namespace faults {
 
+// For where LeakSanitizer cannot judge: in a forked child, once the main thread has ended, and
+// with Open MPI's own leaks.
+inline const std::map<std::string, std::string> kNoLeakCheck = {{"LSAN_OPTIONS", "detect_leaks=0"}};
+
 class ShapeTest : public testing::TestWithParam<Shape> {
  protected:
   static bool under_mpirun() { return GetParam().launcher == Launcher::kMpirun; }

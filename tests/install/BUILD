@@ -11,4 +11,5 @@ sh_test(
         "*.mak",
         "c*.sh",
     ]) + ["//tools/package:tree"],
+    tags = ["packaging"],
 )

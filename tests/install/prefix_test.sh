@@ -26,7 +26,7 @@ exports_only_the_api() {
   # No C++ name is exported, and every C name that the static library defines for programs is.
   same "" "$(grep -vE '^(gex_|gasnet|nabe_|AM_|AMX_|AMUDP_)' "$scratch/exported")"
   same "" "$(readelf -sW "$prefix/lib/libnabe.a" |
-    awk '$5 != "LOCAL" && $6 == "DEFAULT" && $7 != "UND" && $8 !~ /^_Z/ { print $8 }' |
+    awk '$5 != "LOCAL" && $6 == "DEFAULT" && $7 != "UND" && $8 !~ /^_[Z_]/ { print $8 }' |
     grep -vxFf "$scratch/exported")"
 }
 

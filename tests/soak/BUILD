@@ -48,7 +48,6 @@ sh_test(
     ],
     data = ["//net/fabric:libnabe-fabric.so"],
     env = {
-        "ASAN_OPTIONS": "detect_leaks=0",  # libfabric keeps what it allocates on loading
         "GASNET_PSHM_NODES": "3",
         "GASNET_SUPERNODE_MAXSIZE": "2",
         "NABE_PLUGIN_PATH": "net/fabric",

@@ -204,7 +204,10 @@ class Examination {
     for (int c = 0; pipe && (c = fgetc(pipe)) != EOF;) output += static_cast<char>(c);
     const bool passed = pipe && pclose(pipe) == 0;
     const Words lines = split_words(output, "\n");
-    note(transport, lines.empty() ? "failed, with no message" : passed ? lines.back() : lines[0]);
+    // Providers may log before and after the test's own line.
+    const auto own = std::ranges::find_if(
+        lines, [&](const std::string& line) { return !passed || line.starts_with("passed"); });
+    note(transport, own == lines.end() ? "failed, with no message" : *own);
     if (passed) return;
     flag(Finding::kProblem,
          fmt::format(

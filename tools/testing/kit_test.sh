@@ -2,6 +2,7 @@
 # What the kit reports, on the console and in XML, when the sample's cases go wrong.
 set -euo pipefail
 export NABE_PLUGIN_PATH=$PWD/net/fabric XML_OUTPUT_FILE=$TEST_TMPDIR/new/report.xml
+export ASAN_OPTIONS=handle_segv=0 # a crash is the library's to report
 readonly console=$TEST_TMPDIR/console report=$XML_OUTPUT_FILE
 
 complain() {

@@ -190,7 +190,11 @@ SCENARIO(timers) {
   join();
   for (const int before = ticks; ticks < before + 100;) pause();
   for (int i = 0; i < 20; ++i) communicate();
+  // A tick would fail the program's own write to a terminal, and stdio would drop the line.
+  sigaddset(&action.sa_mask, SIGALRM);
+  sigprocmask(SIG_BLOCK, &action.sa_mask, nullptr);
   finish();
+  sigprocmask(SIG_UNBLOCK, &action.sa_mask, nullptr);
 }
 
 SCENARIO(process_state) {
