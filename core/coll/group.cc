@@ -24,9 +24,9 @@ Partition by_neighborhood(std::span<const Member> members, uint32_t me) {
 }  // namespace
 
 const char* kind_name(Kind kind) {
-  static constexpr std::array kNames = {
-      "a barrier",     "a broadcast", "a reduction to one", "a reduction to all", "an all-gather",
-      "an all-to-all", "a gather"};
+  static constexpr std::array kNames = {"a barrier",          "a broadcast",   "a reduction to one",
+                                        "a reduction to all", "an all-gather", "an all-to-all",
+                                        "a gather",           "a split"};
   return static_cast<size_t>(kind) < kNames.size() ? kNames[static_cast<size_t>(kind)]
                                                    : "nothing known";
 }

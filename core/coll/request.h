@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 
 #include "core/coll/reducer.h"
 
@@ -15,8 +16,13 @@ enum class Kind : uint8_t {
   kAllGather,
   kAllToAll,
   // An all-gather into memory that each neighborhood shares, so that only its leader writes.
-  kSharedGather
+  kSharedGather,
+  // An all-gather that shows each member the records in turn, so that only leaders hold them all.
+  kSurvey
 };
+
+// Takes the records of the ranks from `first` on.
+using Surveyor = std::function<void(uint32_t first, std::span<const std::byte> records)>;
 
 struct Request {
   Kind kind = Kind::kBarrier;
@@ -26,6 +32,7 @@ struct Request {
   size_t size = 0;  // of what one member gives; in an all-to-all, to each member
   Reducer reducer = {};
   const char* name = nullptr;  // for `nabe status`, if the kind would mislead
+  const Surveyor* surveyor = nullptr;
 };
 
 // To all, in place, for the library's own use.

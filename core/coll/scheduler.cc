@@ -135,7 +135,7 @@ Handle start(Group& group, const Request& request, const char* call) {
     const bool is_root = request.root == group.me();
     if (!request.from && (is_root || request.kind != Kind::kBroadcast))
       fail(call, "the source is null");
-    if (!request.to && (is_root || request.kind != Kind::kReduceToOne))
+    if (!request.to && !request.surveyor && (is_root || request.kind != Kind::kReduceToOne))
       fail(call, "the destination is null");
   }
   return scheduler.start(group, request);

@@ -98,6 +98,22 @@ void Team::collect(coll::Kind kind, const void* mine, void* all, size_t bytes, c
       {call});
 }
 
+void Team::survey(Bytes mine, const coll::Surveyor& surveyor, const char* call) {
+  // A few records fit on the stack, and an all-gather of them may take a single step.
+  std::array<std::byte, 384> few;
+  if (const size_t total = size() * mine.size(); total <= few.size()) {
+    all_gather(mine.data(), few.data(), mine.size(), call);
+    surveyor(0, std::span(few).first(total));
+  } else {
+    coll::run(group(),
+              {.kind = coll::Kind::kSurvey,
+               .from = mine.data(),
+               .size = mine.size(),
+               .surveyor = &surveyor},
+              {call});
+  }
+}
+
 Team* Team::split(std::optional<int> color, int key, const char* call) {
   struct Wish {
     coll::Seat seat;
@@ -108,20 +124,29 @@ Team* Team::split(std::optional<int> color, int key, const char* call) {
   enter(call);
   if (color && *color < 0) fail(call, "the color is %d; it must not be negative", *color);
   const Wish mine = {color ? coll::take_seat(call) : coll::Seat{}, color.value_or(kNoColor), key};
-  const std::vector<Wish> wishes = all_gather(mine, call);
+  struct Fellow {
+    int key;
+    Rank rank;
+    coll::Seat seat;
+  };
+  std::vector<Fellow> fellows;
+  const coll::Surveyor pick = [&](Rank rank, Bytes wishes) {
+    for (size_t at = 0; color && at < wishes.size(); at += sizeof(Wish), ++rank) {
+      const auto wish = load<Wish>(&wishes[at]);
+      if (wish.color == color) fellows.push_back({wish.key, rank, wish.seat});
+    }
+  };
+  survey(bytes_of(mine), pick, call);
   if (!color) return nullptr;
 
-  std::vector<Rank> ranks;
-  ranks.reserve(size());
-  for (Rank rank = 0; rank < size(); ++rank) {
-    if (wishes[rank].color == color) ranks.push_back(rank);
-  }
-  std::ranges::sort(ranks, {}, [&](Rank rank) { return std::pair(wishes[rank].key, rank); });
-  std::vector<coll::Member> members(ranks.size());
-  std::ranges::transform(ranks, members.begin(), [&](Rank rank) {
-    return coll::Member{_peers[rank]._job_rank, wishes[rank].seat};
+  std::ranges::sort(fellows, {},
+                    [](const Fellow& fellow) { return std::pair(fellow.key, fellow.rank); });
+  std::vector<coll::Member> members(fellows.size());
+  std::ranges::transform(fellows, members.begin(), [&](const Fellow& fellow) {
+    return coll::Member{_peers[fellow.rank]._job_rank, fellow.seat};
   });
-  return &form(std::move(members), std::ranges::find(ranks, _rank) - ranks.begin());
+  return &form(std::move(members),
+               std::ranges::find(fellows, _rank, &Fellow::rank) - fellows.begin());
 }
 
 Team* Team::subset(std::span<const Rank> ranks, const char* call) {

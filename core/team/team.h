@@ -85,6 +85,7 @@ class Team : public nabe_team {
  private:
   static Team& form(std::vector<coll::Member> members, Rank me);
   void collect(coll::Kind kind, const void* mine, void* all, size_t bytes, const char* call);
+  void survey(Bytes mine, const coll::Surveyor& surveyor, const char* call);
   void enlist();
   [[noreturn]] static void fail_handle(const Team* team, const char* call);
   [[noreturn]] static void fail_rank(const Team* team, Rank rank, const char* call);
