@@ -14,6 +14,7 @@ constexpr uint32_t kQuietInterval = 64;
 constexpr uint32_t kMostSkipped = 256;
 // How long a packet may wait for more while the program sends between its polls.
 constexpr auto kLongestBundling = 100us;
+constexpr auto kLongestHold = 200ms;
 
 }  // namespace
 
@@ -114,9 +115,11 @@ void Link::set_segment(const SegmentView& segment) {
 }
 
 void Link::close() {
-  const Lock lock(mutex_);
-  if (std::exchange(closed_, true)) return;
+  if (closed_.exchange(true)) return;
   engine.want(Engine::kNetwork, false);
+  // A signal handler that exits may have interrupted the lock's holder, who will then never go on.
+  const Lock lock(mutex_, std::chrono::system_clock::now() + kLongestHold);
+  if (!lock) return;
   polled_ = false;
   call_keeper();
   network_.close();

@@ -67,7 +67,7 @@ class Link final : public Source {
   void resting(bool to_sleep) override;
 
  private:
-  using Lock = std::unique_lock<std::mutex>;
+  using Lock = std::unique_lock<std::timed_mutex>;
 
   // Polls after any traffic before the network counts as quiet.
   static constexpr uint32_t kHeat = 256;
@@ -105,7 +105,7 @@ class Link final : public Source {
   void keep();
   void call_keeper();
 
-  std::mutex mutex_;
+  std::timed_mutex mutex_;
   Clerks clerks_;
   Expectations expected_;
   Network network_;
@@ -115,7 +115,7 @@ class Link final : public Source {
   std::vector<Parcel> received_;
   std::vector<std::unique_ptr<Transfer>> completed_;
   std::vector<std::byte> answer_;
-  bool closed_ = false;
+  std::atomic<bool> closed_ = false;
 
   // Hints, read without the lock.
   Observed<uint32_t> heat_;

@@ -150,9 +150,11 @@ TEST_P(EndingVariant, RanksOnTheirWayOutGetToFinish) {
 }
 
 TEST_P(EndingVariant, AQuitHandlerHearsOfTheExit) {
-  const Outcome outcome = play({"quit_handler"});
-  EXPECT_EQ(outcome.status, 7) << outcome;
-  EXPECT_EQ(occurrences(outcome.out, "heard"), 3) << outcome;
+  for (const char* meanwhile : {"computing", "polling", "sending"}) {
+    const Outcome outcome = play({"quit_handler", meanwhile});
+    EXPECT_EQ(outcome.status, 7) << outcome;
+    EXPECT_EQ(occurrences(outcome.out, "heard"), 3) << outcome;
+  }
 }
 
 TEST_P(EndingVariant, TheFirstFailureGivesTheStatus) {

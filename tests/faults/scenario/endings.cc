@@ -166,6 +166,9 @@ SCENARIO(quit_handler) {
   });
   barrier();
   if (me == 1) gasnet_exit(7);
+  // The signal then finds the thread inside the library, most often with a lock in hand.
+  while (is(0, "polling")) gasnet_AMPoll();
+  while (is(0, "sending")) ping(me == 0 ? 2 : 0);
   compute_forever();
 }
 
