@@ -38,12 +38,13 @@ class Inbox {
 
   // Whether ready() would be empty; it takes fewer registers and branches.
   [[gnu::always_inline]] bool quiet() const {
+    if (rings_[0].reader.ready() || rings_[1].reader.ready()) [[unlikely]]
+      return false;
     uint32_t bits = door_->leases.state().bits;
-    const bool rings = rings_[0].reader.ready() | rings_[1].reader.ready();
-    if ((bits | rings) == 0) [[likely]]
+    if (bits == 0) [[likely]]
       return true;
-    if (rings || Leases::State{bits}.returned() != 0) return false;
-    while (!lanes_[std::countr_zero(bits)].reader.ready()) {
+    if (Leases::State{bits}.returned() != 0) return false;
+    while (!lanes_[static_cast<unsigned>(std::countr_zero(bits))].reader.ready()) {
       if ((bits &= bits - 1) == 0) return true;
     }
     return false;

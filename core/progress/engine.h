@@ -121,7 +121,7 @@ class Engine {
 
   pshm::Inbox inbox_;
   std::atomic<uint32_t> wanted_ = 0;
-  std::atomic<bool> collectives_wanted_ = false;
+  std::atomic<uint32_t> collectives_wanted_ = 0;
   std::array<Source*, kSlots> sources_ = {};
   std::atomic<uint32_t> ticks_ = 0;
   Observed<uint32_t> spins_;

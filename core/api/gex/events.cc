@@ -45,7 +45,8 @@ Tally sweep(std::span<gex_Event_t> events, const char* call) {
 
 }  // namespace
 
-int gasnet_AMPoll() {
+// So that its usual path lies in as few lines of code as it can.
+[[gnu::aligned(64)]] int gasnet_AMPoll() {
   if (this_thread.restrictions != 0) [[unlikely]]
     return enter_and_poll();
   return engine.poll_for_program();
