@@ -97,6 +97,21 @@ class Board {
     }
   }
 
+  bool asleep(uint32_t member) const { return members_[member].door->bell.has_sleepers(); }
+  bool anyone_asleep() const {
+    return std::ranges::any_of(
+        members_, [](const Member& member) { return member.door->bell.has_sleepers(); });
+  }
+
+  // After this member's post. Of those that post last and ask, at least one is told yes.
+  bool all_posted() const {
+    std::atomic_thread_fence(std::memory_order_seq_cst);  // pairs with the same in the others
+    for (uint32_t member = 0; member < size(); ++member) {
+      if (!posted(member)) return false;
+    }
+    return true;
+  }
+
   // Whether every member that last ran on `cpu` has posted.
   bool all_posted_on(int cpu) const {
     for (uint32_t member = 0; member < size(); ++member) {

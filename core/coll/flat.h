@@ -41,7 +41,7 @@ inline bool advance_flat(Group& group, const Request& request) {
     const size_t given = unread ? 0 : size;
     if (!group.may_post(given)) return false;
     nabe_copy(board.draft(given), request.from, given);
-    group.post(Group::kEveryone);
+    request.kind == Kind::kBroadcast&& is_root ? group.announce() : group.post(Group::kEveryone);
     group.posted = true;
     board.warm();
   }

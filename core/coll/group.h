@@ -59,9 +59,17 @@ class Group {
     const uint32_t place = board.holdup(size);
     return place == board.size() || wait_for(parts_.mates()[place]);
   }
+  // One of everyone's posts. Only the last wakes the reader, or a crowd would wake once for each.
   void post(uint32_t reader) {
     board.post(label);
-    wake(reader);
+    if ((reader == kEveryone ? board.anyone_asleep() : board.asleep(reader)) && board.all_posted())
+        [[unlikely]]
+      wake(reader);
+  }
+  // The one post that everyone reads.
+  void announce() {
+    board.post(label);
+    board.wake_others();
   }
   void wake(uint32_t reader) const {
     reader == kEveryone ? board.wake_others() : board.wake(reader);

@@ -103,7 +103,7 @@ Task local_broadcast(Group& group, uint32_t root, std::byte* to, const std::byte
     if (is_root || at == 0) {
       while (!group.may_post(is_root ? length : 0)) co_await group.stall();
       if (is_root) nabe_copy(board.draft(length), from + at, length);
-      group.post(is_root ? Group::kEveryone : root);
+      is_root ? group.announce() : group.post(root);
     }
     while (!group.heard(root)) co_await group.stall();
     if (to && !(is_root && to == from))
