@@ -73,12 +73,13 @@ inline void after_sending(Channel channel, uint64_t sent, const SendOptions& opt
 int finish_send(pshm::Doorbell& bell, bool poll);
 
 // Sends through a leased lane with credit in hand, if there is one and the body has at most kMost
-// bytes; then returns finish_send()'s zero. Otherwise returns otherwise(). With a kMost that fits a
-// slot it makes no call but those, so the front that it is inlined in needs no stack frame.
-template <size_t kMost, class Otherwise>
-[[gnu::always_inline]] inline int send_by_lane(Channel channel, const Peer& peer,
-                                               const Outgoing& message, bool immediate,
-                                               Otherwise&& otherwise) {
+// bytes; then calls on_sent() and returns finish_send()'s zero. Otherwise returns otherwise(). With
+// a kMost that fits a slot it makes no call but those, so the front that it is inlined in needs no
+// stack frame.
+template <size_t kMost, class Otherwise, class Sent = void (*)()>
+[[gnu::always_inline]] inline int send_by_lane(
+    Channel channel, const Peer& peer, const Outgoing& message, bool immediate,
+    Otherwise&& otherwise, Sent&& on_sent = [] {}) {
   const size_t size = message.size + message.words.size_bytes();
   if (!is_neighbour(peer) || message.size > std::min(kMost, kMaxMedium) || size > kMost)
       [[unlikely]]
@@ -103,6 +104,7 @@ template <size_t kMost, class Otherwise>
     route.lane.commit(tag, size, size);
     if (streaming) route.lane.warm(true);
   }
+  on_sent();
   const uint64_t sent = note_sent(message.size);
   const bool poll = poll_is_due(channel, sent, immediate);
   return poll || route.bell->has_sleepers() ? finish_send(*route.bell, poll) : 0;

@@ -23,6 +23,26 @@ amudp_category_t category_of(const int32_t* words) {
   return words[0] >> 8 == amudp_Long ? amudp_Long : amudp_Medium;
 }
 
+void count(amudp_ep& ep, Channel channel, const Content& content) {
+  Traffic& traffic = ep.traffic[index(channel)][content.category];
+  traffic.sent += 1;
+  traffic.bytes_sent += content.size + content.args * sizeof(am::Arg);
+}
+
+// With no payload before it, the route can be read from where it is.
+am::Outgoing short_message(const Route& route, const Content& content) {
+  return {am::kAm2Handler,
+          am::kMedium,
+          static_cast<uint8_t>(content.args),
+          {content.words, content.args + 1},
+          &route,
+          sizeof route};
+}
+
+bool is_mapped(ep_t ep, amudp_node_t to) {
+  return ep && to < ep->translations.size() && ep->translations[to].peer;
+}
+
 // Calls send(message, options).
 template <Channel kChannel, bool kIsShort, class Send>
 [[gnu::always_inline]] inline int post(amudp_ep& ep, const Route& route, const Content& content,
@@ -35,14 +55,11 @@ template <Channel kChannel, bool kIsShort, class Send>
   }
   if (content.size != 0 && !given(call, content.data)) [[unlikely]]
     return AM_ERR_BAD_ARG;
-  Traffic& traffic = ep.traffic[index(kChannel)][content.category];
-  traffic.sent += 1;
-  traffic.bytes_sent += content.size + content.args * sizeof(am::Arg);
+  count(ep, kChannel, content);
 
   const std::span words(content.words, content.args + 1);
   if constexpr (kIsShort) {
-    // With no payload before it, the route can be read from where it is.
-    send(am::Outgoing{am::kAm2Handler, am::kMedium, args, words, &route, sizeof route}, call);
+    send(short_message(route, content), call);
   } else {
     constexpr size_t kBefore = (sizeof content.offset + sizeof route) / sizeof(am::Arg);
     std::array<am::Arg, kBefore + 1 + am::kMaxArgs> tail;
@@ -64,7 +81,7 @@ template <bool kIsShort>
 [[gnu::always_inline]] inline int request(ep_t ep, amudp_node_t to, const Content& content) {
   const char* call = kCalls[0][content.category];
   enter(call);
-  if (!ep || to >= ep->translations.size() || !ep->translations[to].peer) [[unlikely]] {
+  if (!is_mapped(ep, to)) [[unlikely]] {
     mapped(ep, to, call);
     return AM_ERR_BAD_ARG;
   }
@@ -94,10 +111,25 @@ template <bool kIsShort>
           __attribute__((always_inline)) { am::reply(&token.core, message, {name}); });
 }
 
+[[gnu::noinline]] int request_any_short(ep_t ep, amudp_node_t to, const int32_t* words,
+                                        unsigned args) {
+  return request<true>(ep, to, {amudp_Short, words, args});
+}
+
 }  // namespace
 
+// Takes a valid message that fits a slot, with no stack frame, and leaves all else to the above.
 int nabe_am2_request(ep_t ep, amudp_node_t to, const int32_t* words, unsigned args) {
-  return request<true>(ep, to, {amudp_Short, words, args});
+  static_assert(AM_OK == 0);
+  const auto otherwise = [=] { return request_any_short(ep, to, words, args); };
+  if (this_thread.restrictions != 0 || !is_mapped(ep, to)) [[unlikely]]
+    return otherwise();
+  const Translation& translation = ep->translations[to];
+  const Content content = {amudp_Short, words, args};
+  served = ep->bundle;
+  return am::send_by_lane<pshm::Lane::Slot::kInline>(
+      Channel::kRequest, *translation.peer, short_message(translation.route, content), false,
+      otherwise, [&] { count(*ep, Channel::kRequest, content); });
 }
 
 int nabe_am2_request_data(ep_t ep, amudp_node_t to, const int32_t* words, unsigned args,
