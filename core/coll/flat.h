@@ -33,20 +33,24 @@ inline bool advance_flat(Group& group, const Request& request) {
   pshm::Board& board = group.board;
   const size_t size = request.size;
   const bool is_root = request.root == group.me();
+  const bool broadcasts = request.kind == Kind::kBroadcast;
   if (!group.posted) {
     const bool unread =
-        request.kind == Kind::kBroadcast
-            ? !is_root
-            : request.kind == Kind::kReduceToOne && is_root && request.from != request.to;
+        broadcasts ? !is_root
+                   : request.kind == Kind::kReduceToOne && is_root && request.from != request.to;
     const size_t given = unread ? 0 : size;
     if (!group.may_post(given)) return false;
     nabe_copy(board.draft(given), request.from, given);
-    request.kind == Kind::kBroadcast&& is_root ? group.announce() : group.post(Group::kEveryone);
+    if (broadcasts && is_root) {
+      group.announce();
+    } else {
+      group.post(Group::kEveryone);
+    }
     group.posted = true;
     board.warm();
   }
 
-  if (request.kind == Kind::kBroadcast) {
+  if (broadcasts) {
     if (!is_root && !group.heard(request.root)) return false;
     board.warm();  // again, as its readers may have begun to look
     const std::byte* data = is_root ? request.from : board.read(request.root, size);
