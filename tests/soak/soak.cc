@@ -378,7 +378,10 @@ int main(int argc, char** argv) {
            ranks, threads, rounds, messages, warm[0], end[0], warm[1], end[1]);
   }
   // Until then, queues and segments are still being touched for the first time.
-  const bool settled = rounds >= 100 * static_cast<int>(ranks);
+  bool settled = rounds >= 100 * static_cast<int>(ranks);
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+  settled = false;  // their quarantine and shadow memory are resident too
+#endif
   require(end[0] <= warm[0] * 5 / 4 + 4096, "the heap grows");
   require(!settled || end[1] <= warm[1] * 5 / 4 + 4096, "the resident set grows");
   gex_Event_Wait(gex_Coll_BarrierNB(world, 0));
