@@ -77,6 +77,12 @@ class Board {
   uint64_t label(uint32_t member) const { return current(members_[member]).label; }
   const std::byte* read(uint32_t member, size_t size) const { return data(members_[member], size); }
 
+  // Where a post lies that is its step's only one with data. Whoever makes it, it borrows the first
+  // member's staging, so that taking turns touches no more memory.
+  std::byte* notice(uint32_t member, size_t size) const {
+    return data(members_[size <= Desk::Post::kInline ? member : 0], size);
+  }
+
   // A member's staging for this step, and for the one before.
   std::byte* chunk(uint32_t member, uint64_t steps_ago = 0) const {
     return members_[member].staging->chunks[(step_ - steps_ago) % Staging::kChunks].data();

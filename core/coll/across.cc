@@ -43,12 +43,11 @@ struct Hypercube {
   uint32_t extra;
 };
 
-// With `halving`, each round keeps half of the range, and the rounds are then undone to gather it,
-// everywhere or at the part `reader`.
+// Reduces `mine` into `range`, which may be the same. With `halving`, each round keeps half of the
+// range, and the rounds are then undone to gather it, everywhere or at the part `reader`.
 Task reduce_in_cube(Group& group, Hypercube cube, uint32_t reader, uint32_t distance,
-                    std::span<std::byte> range, std::byte* spare, bool halving,
+                    std::span<std::byte> range, const std::byte* mine, bool halving,
                     const Reducer& reducer) {
-  if (distance == cube.size) co_return;
   const uint32_t corner = cube.corner_of(group.my_part());
   const uint32_t partner = leader(group, cube.part_at(corner ^ distance));
   const bool lower = (corner & distance) == 0;
@@ -59,10 +58,14 @@ Task reduce_in_cube(Group& group, Hypercube cube, uint32_t reader, uint32_t dist
     kept = lower ? range.first(half) : range.subspan(half);
     given = lower ? range.subspan(half) : range.first(half);
   }
-  co_await swap(group, distance, partner, given, partner, {spare, kept.size()});
-  reducer.combine(lower ? kept.data() : spare, lower ? spare : kept.data(), kept.data(),
-                  kept.size());
-  co_await reduce_in_cube(group, cube, reader, 2 * distance, kept, spare, halving, reducer);
+  const auto own = [&](std::span<std::byte> part) { return mine + (part.data() - range.data()); };
+  std::byte* theirs = mine == range.data() ? group.scratch(kept.size()) : kept.data();
+  Loan loan;
+  co_await swap(group, distance, partner, {own(given), given.size()}, partner,
+                {theirs, kept.size()}, halving && reader == Group::kEveryone ? &loan : nullptr);
+  reducer.combine(lower ? own(kept) : theirs, lower ? theirs : own(kept), kept.data(), kept.size());
+  if (2 * distance != cube.size)
+    co_await reduce_in_cube(group, cube, reader, 2 * distance, kept, kept.data(), halving, reducer);
   if (!halving) co_return;
   // A corner has done its share once it has sent towards the reader.
   const uint32_t apart = reader == Group::kEveryone ? 0 : corner ^ cube.corner_of(reader);
@@ -88,7 +91,7 @@ Task broadcast_across(Group& group, uint32_t root_part, std::byte* data, size_t 
   if (group.unanswered > kMostUnanswered) co_await meet(group);
 }
 
-Task reduce_across(Group& group, uint32_t reader, std::byte* data, size_t size,
+Task reduce_across(Group& group, uint32_t reader, std::byte* to, const std::byte* from, size_t size,
                    const Reducer& reducer) {
   if (size == 0) {
     co_await meet(group);
@@ -97,19 +100,19 @@ Task reduce_across(Group& group, uint32_t reader, std::byte* data, size_t size,
   const Hypercube cube(group.parts());
   const uint32_t me = group.my_part();
   const bool paired = me < 2 * cube.extra;
-  const std::span all(data, size);
+  const std::span all(to, size);
   const bool halving = size > kMostDoubled;
   const bool second_reads = !halving || reader == Group::kEveryone || reader == (me | 1);
   if (paired && me % 2 == 1) {
-    co_await swap(group, 0, leader(group, me - 1), all, kNobody, {});
+    co_await swap(group, 0, leader(group, me - 1), {from, size}, kNobody, {});
     if (second_reads) co_await swap(group, kSecondStage, kNobody, {}, leader(group, me - 1), all);
   } else {
-    std::byte* spare = group.scratch(size);
     if (paired) {
-      co_await swap(group, 0, kNobody, {}, leader(group, me + 1), {spare, size});
-      reducer.combine(data, spare, data, size);
+      std::byte* theirs = group.scratch(size);
+      co_await swap(group, 0, kNobody, {}, leader(group, me + 1), {theirs, size});
+      reducer.combine(from, theirs, to, size);
     }
-    co_await reduce_in_cube(group, cube, reader, 1, all, spare, halving, reducer);
+    co_await reduce_in_cube(group, cube, reader, 1, all, paired ? to : from, halving, reducer);
     if (paired && second_reads)
       co_await swap(group, kSecondStage, leader(group, me + 1), all, kNobody, {});
   }

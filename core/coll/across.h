@@ -8,9 +8,9 @@ namespace nabe::coll {
 
 Task broadcast_across(Group& group, uint32_t root_part, std::byte* data, size_t size);
 
-// In place. Operands combine in the order of the parts, and every reader gets the same bits.
-// `reader` is a part, or Group::kEveryone.
-Task reduce_across(Group& group, uint32_t reader, std::byte* data, size_t size,
+// `to` may be `from`. Operands combine in the order of the parts, and every reader gets the same
+// bits. `reader` is a part, or Group::kEveryone.
+Task reduce_across(Group& group, uint32_t reader, std::byte* to, const std::byte* from, size_t size,
                    const Reducer& reducer);
 
 // `blocks` starts with this part's `size` bytes a member; the later parts' follow, cyclically.

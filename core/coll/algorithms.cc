@@ -94,10 +94,12 @@ Task reduce_slice(Group& group, uint32_t root, std::byte* to, const std::byte* f
   const auto partial =
       group.leads() && !to ? std::make_unique_for_overwrite<std::byte[]>(size) : nullptr;
   std::byte* result = to ? to : partial.get();
-  co_await local_reduce(group, Group::kLeader, result, from, size, reducer);
+  const bool alone = group.board.size() == 1;
+  if (!alone) co_await local_reduce(group, Group::kLeader, result, from, size, reducer);
   const uint32_t reader = root == Group::kEveryone ? root : group.partition().part_of(root);
-  if (group.leads()) co_await reduce_across(group, reader, result, size, reducer);
-  if (reader == Group::kEveryone || reader == group.my_part()) {
+  if (group.leads())
+    co_await reduce_across(group, reader, result, alone ? from : result, size, reducer);
+  if (!alone && (reader == Group::kEveryone || reader == group.my_part())) {
     co_await local_broadcast(group, Group::kLeader, to, result, size);
   }
 }

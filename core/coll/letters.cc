@@ -69,15 +69,17 @@ std::optional<Letter> take(Group& group, uint32_t from, uint32_t round, Form for
 
 }  // namespace
 
+void Withdraw::operator()(nabe_net_window* window) const { link::the_link->withdraw(window); }
+
 Task swap(Group& group, uint32_t round, uint32_t to, Bytes out, uint32_t from,
-          std::span<std::byte> in) {
+          std::span<std::byte> in, Loan* loan) {
   link::Link& link = *link::the_link;
-  nabe_net_window* window = nullptr;
+  Loan window;
   if (to != kNobody && out.size() <= kMostInLetter) {
     send(group, to, round, Form::kData, out);
   } else if (to != kNobody) {
     nabe_net_key key = {};
-    window = link.expose({const_cast<std::byte*>(out.data()), out.size()}, false, key);
+    window.reset(link.expose({const_cast<std::byte*>(out.data()), out.size()}, false, key));
     send(group, to, round, Form::kOffer, bytes_of(key));
   }
 
@@ -98,14 +100,12 @@ Task swap(Group& group, uint32_t round, uint32_t to, Bytes out, uint32_t from,
                                  load<nabe_net_key>(letter->contents.data()), 0};
       while (!link.try_read(place, in, transfer)) co_await group.stall();
       while (!idle(read)) co_await group.stall();
-      send(group, from, round, Form::kTaken, {});
+      if (!loan) send(group, from, round, Form::kTaken, {});
     }
   }
 
-  if (window) {
-    while (!take(group, to, round, Form::kTaken)) co_await group.stall();
-    link.withdraw(window);
-  }
+  if (loan) *loan = std::move(window);
+  while (window && !take(group, to, round, Form::kTaken)) co_await group.stall();
 }
 
 void probe(const Group& group) { send(group, group.awaited, 0, Form::kProbe, {}); }

@@ -2,6 +2,10 @@
 // collective and round. Small data travels in its letter; large data is offered, and then read.
 #pragma once
 
+#include <nabe/plugin.h>
+
+#include <memory>
+
 #include "core/am/bytes.h"
 #include "core/coll/group.h"
 
@@ -9,9 +13,17 @@ namespace nabe::coll {
 
 inline constexpr uint32_t kNobody = ~uint32_t{0};
 
+// Memory that a member has been offered, and may read for as long as this lives.
+struct Withdraw {
+  void operator()(nabe_net_window* window) const;
+};
+using Loan = std::unique_ptr<nabe_net_window, Withdraw>;
+
 // Sends `out` to one member and receives `in` from another, at once. Either may be kNobody.
+// Two members that will swap again may both give a `loan`, and keep it and `out` until that swap's
+// data has come. It saves them a letter each.
 Task swap(Group& group, uint32_t round, uint32_t to, Bytes out, uint32_t from,
-          std::span<std::byte> in);
+          std::span<std::byte> in, Loan* loan = nullptr);
 
 // Shows the awaited member what this rank is in, in case it waits in something else.
 void probe(const Group& group);

@@ -102,12 +102,12 @@ Task local_broadcast(Group& group, uint32_t root, std::byte* to, const std::byte
     const size_t length = std::min(chunk, size - at);
     if (is_root || at == 0) {
       while (!group.may_post(is_root ? length : 0)) co_await group.stall();
-      if (is_root) nabe_copy(board.draft(length), from + at, length);
+      if (is_root) nabe_copy(board.notice(root, length), from + at, length);
       is_root ? group.announce() : group.post(root);
     }
     while (!group.heard(root)) co_await group.stall();
     if (to && !(is_root && to == from))
-      nabe_copy(to + at, is_root ? from + at : board.read(root, length), length);
+      nabe_copy(to + at, is_root ? from + at : board.notice(root, length), length);
     board.finish();
     if (!is_root && size > chunk) group.wake(root);
   } while ((at += chunk) < size);

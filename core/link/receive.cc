@@ -31,7 +31,7 @@ void Link::receive(Bytes bytes) {
     bytes = *whole;
   }
   Parcel parcel = {header->source, bytes.size(), header->credit,
-                   std::shared_ptr<Aligned[]>(new Aligned[bytes.size() / kAlignment + 1])};
+                   std::make_shared_for_overwrite<Aligned[]>(bytes.size() / kAlignment + 1)};
   std::memcpy(parcel.data(), bytes.data(), bytes.size());
   received_.push_back(std::move(parcel));
 }

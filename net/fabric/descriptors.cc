@@ -2,12 +2,14 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <netinet/tcp.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <memory>
+#include <string_view>
 
 namespace nabe::net::fabric {
 namespace {
@@ -52,11 +54,13 @@ NewDescriptors::~NewDescriptors() {
   });
 }
 
-void close_connections_on_exec(const IpAddress& own, const IpAddress& peer) {
+void adopt_connections(const IpAddress& own, const IpAddress& peer) {
+  constexpr std::string_view kUnpaced = "reno";  // every kernel has it, and lets any user choose it
   each_inheritable([&](int descriptor) {
-    if (end_of(descriptor, getsockname) == own || end_of(descriptor, getpeername) == peer) {
-      fcntl(descriptor, F_SETFD, FD_CLOEXEC);
-    }
+    if (end_of(descriptor, getsockname) != own && end_of(descriptor, getpeername) != peer) return;
+    fcntl(descriptor, F_SETFD, FD_CLOEXEC);
+    if (own.loopback())
+      setsockopt(descriptor, IPPROTO_TCP, TCP_CONGESTION, kUnpaced.data(), kUnpaced.size());
   });
 }
 

@@ -20,7 +20,8 @@ class NewDescriptors {
   std::vector<int> before_;
 };
 
-// Marks the sockets that were accepted at `own` or are connected to `peer`.
-void close_connections_on_exec(const IpAddress& own, const IpAddress& peer);
+// Marks the sockets that are bound to `own` or connected to `peer`. On loopback, where nothing is
+// congested, it also frees them from the host's congestion control: BBR's pacing halves their speed.
+void adopt_connections(const IpAddress& own, const IpAddress& peer);
 
 }  // namespace nabe::net::fabric

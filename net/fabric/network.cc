@@ -71,8 +71,8 @@ bool Network::send(uint32_t peer, const void* packet, size_t size) {
 
 unsigned Network::poll() noexcept {
   try {
+    receives_.post_all();  // not after the drain, when an answer is waiting to be sent
     unsigned reported = drain();
-    receives_.post_all();
     if (transfers_.backlogged()) reported += transfers_.resume();
     return reported;
   } catch (const std::exception& failure) {
@@ -102,7 +102,7 @@ unsigned Network::complete(const fi_cq_msg_entry& entry) {
   switch (operation->kind) {
     case Operation::Kind::kReceive:
       events_.received(events_.owner, operation->buffer, entry.len);
-      receives_.repost(operation);
+      receives_.give_back(operation);
       return 1;
     case Operation::Kind::kSend:
       --packets_in_flight_;
@@ -125,7 +125,7 @@ unsigned Network::take_error() {
   if (!operation) throw std::runtime_error("the provider could not deliver a packet: " + why);
   if (operation->kind == Operation::Kind::kReceive) {
     // Too long, or cut short: no rank of this job that is still running sent it.
-    receives_.repost(operation);
+    receives_.give_back(operation);
     return 0;
   }
   const uint32_t peer = operation->peer;

@@ -13,6 +13,7 @@ Peers::Peers(Endpoint& endpoint, uint32_t most)
       over_tcp_(runs_over_tcp(endpoint.info())),
       own_(endpoint.ip_of(endpoint.address().data())) {
   peers_.reserve(most);
+  if (over_tcp_) adopt_connections(own_, own_);  // the listener, from which others inherit
 }
 
 uint32_t Peers::add(const void* address) {
@@ -38,7 +39,7 @@ bool Peers::note(uint32_t peer, ssize_t result) {
   state.flowing = result == 0;
   if (state.flowing) {
     stalled_.erase(peer);
-    if (over_tcp_ && !state.connected) close_connections_on_exec(own_, ip_of(peer));
+    if (over_tcp_ && !state.connected) adopt_connections(own_, ip_of(peer));
     state.connected = true;
     return true;
   }

@@ -34,10 +34,7 @@ class ReceiveQueue {
     }
   }
 
-  void repost(Operation* operation) {
-    unposted_.give(operation);
-    post_all();
-  }
+  void give_back(Operation* operation) { unposted_.give(operation); }
 
  private:
   Endpoint& endpoint_;
