@@ -39,6 +39,7 @@ nabe_library(
         "lane.h",
         "leases.h",
         "ring.h",
+        "watch.h",
     ],
     deps = [":message"],
 )

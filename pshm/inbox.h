@@ -33,21 +33,27 @@ class Inbox {
   // The queues that have a message or are due to be recycled: a bit for each lane, then each ring.
   using Queues = uint32_t;
   static constexpr Queues queues_of(Channel channel) {
-    return Leases::lanes_of(channel) | 1U << (Leases::kLanes + index(channel));
+    return Leases::lanes_of(channel) | Door::ring_bit(index(channel));
   }
 
-  // Whether ready() would be empty; it takes fewer registers and branches.
-  [[gnu::always_inline]] bool quiet() const {
-    if (rings_[0].reader.ready() || rings_[1].reader.ready()) [[unlikely]]
-      return false;
-    uint32_t bits = door_->leases.state().bits;
-    if (bits == 0) [[likely]]
-      return true;
-    if (Leases::State{bits}.returned() != 0) return false;
-    while (!lanes_[static_cast<unsigned>(std::countr_zero(bits))].reader.ready()) {
-      if ((bits &= bits - 1) == 0) return true;
+  // For a look from outside this layer: Door::leases and Door::rings_used, and a line for each
+  // queue that starts with its Watch.
+  const uint32_t* door_words() const { return reinterpret_cast<const uint32_t*>(&door_->leases); }
+  const void* watches() const {
+    static_assert(offsetof(Inbox, rings_) == offsetof(Inbox, lanes_) + Leases::kLanes * kLine &&
+                  sizeof rings_ == kChannels * kLine);
+    return &lanes_;
+  }
+
+  // Spares such a look the rings that are empty, until their next message.
+  void forget_empty_rings() {
+    const uint32_t used = door_->rings_used.load(std::memory_order_relaxed);
+    for (unsigned i = 0; i < kChannels; ++i) {
+      if (!(used & Door::ring_bit(i))) continue;
+      door_->rings_used.fetch_and(~Door::ring_bit(i), std::memory_order_relaxed);
+      std::atomic_thread_fence(std::memory_order_seq_cst);  // pairs with Door::note_ring_used()
+      if (rings_[i].reader.ready()) door_->note_ring_used(i);
     }
-    return false;
   }
 
   [[gnu::always_inline]] Queues ready() const {
@@ -59,7 +65,7 @@ class Inbox {
     }
     for (unsigned i = 0; i < kChannels; ++i) {
       if (rings_[i].reader.ready()) [[unlikely]]
-        queues |= 1U << (Leases::kLanes + i);
+        queues |= Door::ring_bit(i);
     }
     return queues;
   }
@@ -117,8 +123,8 @@ class Inbox {
 
   Door* door_ = nullptr;
   Mailboxes mailboxes_;
-  std::array<Guarded<RingReader>, kChannels> rings_;
   std::array<Guarded<LaneReader>, Leases::kLanes> lanes_;
+  std::array<Guarded<RingReader>, kChannels> rings_;
 };
 
 }  // namespace nabe::pshm

@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "pshm/message.h"
+#include "pshm/watch.h"
 
 namespace nabe::pshm {
 
@@ -177,19 +178,14 @@ class LaneReader {
     lane_ = &lane;
     arena_ = arena;
     mask_ = capacity.slots - 1;
+    move_to(0);
   }
 
   uint32_t owner() const { return lane_->owner.load(std::memory_order_relaxed); }
-  // Also true when another thread is draining, and the writer has lapped the last cursor it left.
-  bool ready() const {
-    const uint32_t next = next_.load(std::memory_order_relaxed);
-    // Pairs with the release in LaneWriter::publish().
-    return static_cast<int32_t>(lane_->slots[next & mask_].stamp.load(std::memory_order_acquire) -
-                                next) > 0;
-  }
+  bool ready() const { return watch_.ready(); }
 
   uint32_t depth() const {
-    const uint32_t first = next_.load(std::memory_order_relaxed);
+    const uint32_t first = next();
     uint32_t count = 0;
     while (count <= mask_ && published(first + count)) ++count;
     return count;
@@ -200,7 +196,7 @@ class LaneReader {
   [[gnu::always_inline]] unsigned drain(Deliver&& deliver) {
     Lane::Slot* const slots = lane_->slots.data();
     const uint32_t mask = mask_;
-    const uint32_t first = next_.load(std::memory_order_relaxed);
+    const uint32_t first = next();
     uint32_t position = first;
     do {
       Lane::Slot& slot = slots[position & mask];
@@ -219,12 +215,16 @@ class LaneReader {
       if (owes) [[unlikely]]
         return_credit(position);
     } while (position - first <= mask);
-    next_.store(position, std::memory_order_relaxed);
+    move_to(position);
     return_credit(position);
     return position - first;
   }
 
  private:
+  uint32_t next() const { return watch_.least.load(std::memory_order_relaxed) - 1; }
+  void move_to(uint32_t position) {
+    watch_.move_to(lane_->slots[position & mask_].stamp, position + 1);
+  }
   bool published(uint32_t position) const {
     // Pairs with the release in LaneWriter::publish().
     return lane_->slots[position & mask_].stamp.load(std::memory_order_acquire) == position + 1;
@@ -233,9 +233,9 @@ class LaneReader {
     lane_->credit.store({position, arena_next_}, std::memory_order_release);
   }
 
+  Watch watch_;  // first, for Inbox::watches()
   Lane* lane_ = nullptr;
   std::byte* arena_ = nullptr;
-  std::atomic<uint32_t> next_{0};
   uint32_t mask_ = 0;
   uint32_t arena_next_ = 0;
 };

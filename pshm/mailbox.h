@@ -20,10 +20,22 @@ struct alignas(kApart) Door {
   int cpu() const { return cpu_plus_one.load(std::memory_order_relaxed) - 1; }
   void set_cpu(int cpu) { cpu_plus_one.store(cpu + 1, std::memory_order_relaxed); }
 
+  // A ring's bit in a set of queues, which follows the lanes'.
+  static constexpr uint32_t ring_bit(unsigned channel) { return 1U << (Leases::kLanes + channel); }
+
+  // After publishing in a ring. Each is seq_cst, and pairs with Inbox::forget_empty_rings().
+  void note_ring_used(unsigned channel) {
+    if (!(rings_used.load() & ring_bit(channel))) [[unlikely]]
+      rings_used.fetch_or(ring_bit(channel));
+  }
+
   Doorbell bell;
+  // Between them, these two name every queue that has a message from a finished send.
   Leases leases;
+  std::atomic<uint32_t> rings_used;
   std::atomic<int> cpu_plus_one;
 };
+static_assert(offsetof(Door, rings_used) == offsetof(Door, leases) + sizeof(uint32_t));
 
 // Lanes are leased lowest first. The more are in use, the less each needs to outgrow a cache.
 constexpr uint32_t arena_size(unsigned lane) {

@@ -53,6 +53,17 @@ TEST_F(MailboxTest, ABusySenderLeasesALaneAndAnIdleOneGivesItBack) {
   EXPECT_EQ(leased(), 0U);
 }
 
+TEST_F(MailboxTest, TheDoorNamesARingForAsLongAsItHasAMessage) {
+  const std::atomic<uint32_t>& used = mailboxes.door(0).rings_used;
+  Outbox outbox(mailboxes);
+  ASSERT_TRUE(send(outbox, 1));
+  inbox.forget_empty_rings();
+  EXPECT_EQ(used, Door::ring_bit(index(Channel::kRequest)));
+  EXPECT_EQ(receive(), 1U);
+  inbox.forget_empty_rings();
+  EXPECT_EQ(used, 0U);
+}
+
 TEST_F(MailboxTest, FullRequestQueuesLeaveRoomForReplies) {
   Outbox outbox(mailboxes);
   for (int i = 0; i < 100; ++i) send(outbox, 1);

@@ -42,6 +42,7 @@ void Outbox::commit(uint32_t member, Channel channel, uint64_t tag, size_t size,
     lane.commit(tag, size, reserved);
   } else {
     rings_[index(channel)].commit(tag, size);
+    mailboxes_.door(member).note_ring_used(index(channel));
   }
   mailboxes_.door(member).bell.ring();
 }

@@ -10,6 +10,7 @@
 
 #include "pshm/cells.h"
 #include "pshm/message.h"
+#include "pshm/watch.h"
 
 namespace nabe::pshm {
 
@@ -52,7 +53,7 @@ class RingWriter {
         position = (seen >> Ring::kCellBits) + 1;
       } else if (entry.compare_exchange_weak(
                      seen, position << Ring::kCellBits | static_cast<uint64_t>(cell_),
-                     std::memory_order_acq_rel)) {
+                     std::memory_order_seq_cst)) {
         ring_->hint.store(position, std::memory_order_release);
         return;
       }
@@ -78,13 +79,10 @@ class RingReader {
     move_to(1);
   }
 
-  bool ready() const {
-    const uint64_t least = least_.load(std::memory_order_acquire);  // pairs with move_to()
-    return head_.load(std::memory_order_relaxed)->load(std::memory_order_relaxed) >= least;
-  }
+  bool ready() const { return watch_.ready(); }
 
   uint32_t depth() const {
-    const uint64_t first = least_.load(std::memory_order_relaxed) >> Ring::kCellBits;
+    const uint64_t first = next_.load(std::memory_order_relaxed);
     uint32_t count = 0;
     while (count <= mask_ && entry(first + count) >> Ring::kCellBits == first + count) ++count;
     return count;
@@ -93,7 +91,7 @@ class RingReader {
   // Calls deliver(Message) for at most one lap of messages, and returns how many.
   template <class Deliver>
   unsigned drain(Deliver&& deliver) {
-    const uint64_t first = least_.load(std::memory_order_relaxed) >> Ring::kCellBits;
+    const uint64_t first = next_.load(std::memory_order_relaxed);
     uint64_t position = first;
     unsigned word = 0;
     uint64_t finished = 0;  // cells of `word`, freed together
@@ -122,14 +120,14 @@ class RingReader {
     return ring_->entries[position & mask_].load(std::memory_order_acquire);
   }
   void move_to(uint64_t position) {
-    head_.store(&ring_->entries[position & mask_], std::memory_order_relaxed);
-    least_.store(position << Ring::kCellBits, std::memory_order_release);
+    next_.store(position, std::memory_order_relaxed);
+    watch_.move_to(ring_->entries[position & mask_], position << Ring::kCellBits);
   }
 
+  Watch watch_;  // first, for Inbox::watches()
   Ring* ring_ = nullptr;
   uint32_t mask_ = 0;
-  std::atomic<const std::atomic<uint64_t>*> head_{nullptr};
-  std::atomic<uint64_t> least_{0};  // what the head entry reaches once it is published
+  std::atomic<uint64_t> next_{0};
 };
 
 }  // namespace nabe::pshm

@@ -26,7 +26,8 @@ constexpr size_t kMostLooped = size_t{8} << 20;
   reinterpret_cast<Half*>(to)[1] = high;
 }
 
-[[gnu::target("avx2,prfchw")]] void copy_lines(std::byte* to, const std::byte* from, size_t bytes) {
+[[gnu::target("avx2,prfchw")]] void* copy_lines(std::byte* to, const std::byte* from,
+                                                size_t bytes) {
   size_t at = -reinterpret_cast<uintptr_t>(to) % kLine;
   if (at != 0) std::memcpy(to, from, at);
   for (size_t line = at; line < kAhead && line < bytes; line += kLine)
@@ -37,6 +38,7 @@ constexpr size_t kMostLooped = size_t{8} << 20;
   }
   for (; at + kLine <= bytes; at += kLine) copy_line(to + at, from + at);
   if (at != bytes) std::memcpy(to + at, from + at, bytes - at);
+  return to;
 }
 
 // For these sizes memmove uses the string instruction. Before Zen 5, AMD's processors run that at
@@ -56,7 +58,7 @@ const bool kSlowStrings = has_slow_strings();
 
 }  // namespace
 
-void nabe_copy_bulk(void* to, const void* from, size_t bytes) {
+void* nabe_copy_bulk(void* to, const void* from, size_t bytes) {
 #if defined(__x86_64__)
   if (kSlowStrings && bytes <= kMostLooped) {
     const uintptr_t gap = reinterpret_cast<uintptr_t>(to) - reinterpret_cast<uintptr_t>(from);
@@ -64,5 +66,5 @@ void nabe_copy_bulk(void* to, const void* from, size_t bytes) {
       return copy_lines(static_cast<std::byte*>(to), static_cast<const std::byte*>(from), bytes);
   }
 #endif
-  std::memmove(to, from, bytes);
+  return std::memmove(to, from, bytes);
 }

@@ -7,6 +7,7 @@ nabe_library(
     hdrs = ["thread.h"],
     visibility = ["//:inside_core"],
     deps = [
+        "//core/abi",
         "//core/job:fail",
         "//pshm:mailbox",
     ],

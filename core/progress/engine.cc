@@ -68,7 +68,9 @@ void Engine::open(const pshm::Mailboxes& mailboxes) {
   inbox_.open(mailboxes);
   spreader_ = Spreader(mailboxes);
   this_thread.is_founder = true;
-  welcome_threads(&inbox_.mailboxes());
+  static_assert(offsetof(Engine, collectives_wanted_) ==
+                offsetof(Engine, wanted_) + sizeof wanted_);
+  welcome_threads({&inbox_, reinterpret_cast<const uint32_t*>(&wanted_)});
 }
 
 void Engine::set_crowding(unsigned ranks, unsigned cpus) {
@@ -85,7 +87,7 @@ void Engine::set_crowding(unsigned ranks, unsigned cpus) {
 
 void Engine::set_spinning(bool spinning) {
   spins_ = spinning ? kSpins : 0;
-  yield_mask_ = spinning ? 8191 : 63;
+  yield_mask_ = (spinning ? 128 : 1) * NABE_POLLS_PER_CALL - 1;
 }
 
 void Engine::set_polite(bool polite) { polite_ = polite; }
@@ -121,6 +123,7 @@ template <Channel kChannel>
       if (source) source->audit();
     }
     sweep_if_due();
+    inbox_.forget_empty_rings();
   }
   return moved;
 }
@@ -156,7 +159,10 @@ void Engine::poll_between_sends() {
       me.messages_sent + std::clamp<uint64_t>(sent * period / (elapsed + 1), 1, kMostSendsPerPoll);
 }
 
-int Engine::poll_fully() { return poll_inline(Scope::kEverything) == 0 ? count_idle_poll() : 0; }
+void Engine::poll_fully() {
+  if (poll_inline(Scope::kEverything) == 0 && ((this_thread.idle_polls += 1) & yield_mask_) == 0)
+    give_way();
+}
 
 void Engine::pause(nabe_wait_t& wait, const Reason& reason) {
   // Right behind a stream's sender, a reader would take each line away before it is written.
@@ -229,11 +235,10 @@ void Engine::yield(int64_t start) {
   rivalled_until_ = start + length + rival_memory_;
 }
 
-int Engine::give_way() {
+void Engine::give_way() {
   sweep_if_due();
   if (spins_ == 0 && wanted(kNetwork)) sources_[kNetwork]->resting(false);
   yield(now());
-  return 0;
 }
 
 void Engine::sweep_if_due() const {

@@ -3,7 +3,7 @@
 // and replies cannot deadlock, in shared memory and the network together.
 #pragma once
 
-#include <nabe/abi.h>
+#include <nabe/abi_poll.h>
 
 #include <atomic>
 #include <functional>
@@ -79,12 +79,10 @@ class Engine {
   void poll_between_sends();
 
   // A program's own poll. One that finds nothing for long is a wait, and lets others run.
-  // It returns zero, so that a front can jump to what it calls and needs no stack frame.
-  [[gnu::always_inline]] int poll_for_program() {
-    if (anything_wanted() || !inbox_.quiet()) [[unlikely]]
-      return poll_fully();
-    return count_idle_poll();
+  void poll_for_program() {
+    if (!nabe_try_idle_poll()) poll_fully();
   }
+  void poll_fully();
 
   // One turn of the wait loop: poll, then spin, yield or sleep. The caller tests its condition
   // between turns.
@@ -99,15 +97,7 @@ class Engine {
   static constexpr unsigned kAudit = kSlots;
 
   bool wanted(unsigned slot) const { return wanted_.load(std::memory_order_relaxed) >> slot & 1; }
-  bool anything_wanted() const {
-    return (wanted_.load(std::memory_order_relaxed) |
-            collectives_wanted_.load(std::memory_order_relaxed)) != 0;
-  }
-  int count_idle_poll() {
-    return ((this_thread.idle_polls += 1) & yield_mask_) == 0 ? give_way() : 0;
-  }
   unsigned poll_inline(Scope scope, bool waiting = false);
-  int poll_fully();
   template <pshm::Channel kChannel>
   unsigned drain(pshm::Inbox::Queues queues);
   bool poll_others(Scope scope);
@@ -115,7 +105,7 @@ class Engine {
   void rest(nabe_wait_t& wait, const Reason& reason);
   void sleep(nabe_wait_t& wait, const Reason& reason, int64_t waited);
   void yield(int64_t start);
-  int give_way();
+  void give_way();
   void set_spinning(bool spinning);
   void sweep_if_due() const;
 

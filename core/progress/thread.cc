@@ -1,5 +1,6 @@
 #include "core/progress/thread.h"
 
+#include <nabe/abi_poll.h>
 #include <pthread.h>
 
 #include <mutex>
@@ -7,6 +8,9 @@
 
 #include "core/job/fail.h"
 #include "pshm/gate.h"
+
+constexpr uint32_t kUnregistered = nabe::ThreadState::kUnregistered;
+NABE_THREAD_LOCAL nabe_lookout_t nabe_lookout = {&kUnregistered, {}, {}, {}, {}};
 
 namespace nabe {
 namespace {
@@ -22,8 +26,8 @@ Registry& registry() {
   return *instance;
 }
 
-std::atomic<const pshm::Mailboxes*> open_mailboxes = nullptr;
-std::atomic<bool> ever_open = false;
+Premises premises = {};
+std::atomic<bool> is_open = false;
 
 void retire_thread() {
   ThreadState& me = this_thread;
@@ -53,12 +57,16 @@ void admit_thread(const char* call) {
   if (me.restrictions >= ThreadState::kOneLock) {
     fail(call, "not allowed while holding a handler-safe lock");
   }
-  const pshm::Mailboxes* mailboxes = open_mailboxes;
-  if (!mailboxes) {
-    fail(call, ever_open ? "the job has been finalised" : "called before gex_Client_Init");
+  if (!is_open) {
+    fail(call, premises.inbox ? "the job has been finalised" : "called before gex_Client_Init");
   }
   pshm::Gate::admit_thread();
-  me.outbox = new pshm::Outbox(*mailboxes);
+  static_assert(sizeof(nabe_watch_t) == pshm::kLine &&
+                offsetof(nabe_watch_t, _least) == offsetof(pshm::Watch, least));
+  nabe_lookout = {&me.restrictions, premises.wanted, premises.inbox->door_words(),
+                  reinterpret_cast<const nabe_watch_t*>(premises.inbox->watches()),
+                  reinterpret_cast<uint64_t*>(&me.idle_polls)};
+  me.outbox = new pshm::Outbox(premises.inbox->mailboxes());
   me.routes = &me.outbox->route(0, pshm::Channel::kRequest);
   me.restrictions = 0;
   at_thread_exit(retire_thread);
@@ -66,10 +74,14 @@ void admit_thread(const char* call) {
   registry().threads.push_back(&me);
 }
 
-void welcome_threads(const pshm::Mailboxes* mailboxes) {
-  open_mailboxes = mailboxes;
-  ever_open = true;
-  if (!mailboxes) this_thread.restrictions |= ThreadState::kUnregistered;
+void welcome_threads(const Premises& opened) {
+  premises = opened;
+  is_open = true;
+}
+
+void turn_threads_away() {
+  is_open = false;
+  this_thread.restrictions |= ThreadState::kUnregistered;
 }
 
 // A thread_local destructor would also run in exit(), ahead of handlers that still communicate.

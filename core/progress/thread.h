@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "core/config/limits.h"
+#include "pshm/inbox.h"
 #include "pshm/outbox.h"
 
 namespace nabe {
@@ -81,7 +82,12 @@ inline void enter(const char* call) {
 }
 
 // Opens the library to threads, and closes it again.
-void welcome_threads(const pshm::Mailboxes* mailboxes);
+struct Premises {
+  const pshm::Inbox* inbox;
+  const uint32_t* wanted;  // as in nabe_lookout_t
+};
+void welcome_threads(const Premises& premises);
+void turn_threads_away();
 
 // Runs `cleanup` when the calling thread ends, unless the process ends first.
 void at_thread_exit(void (*cleanup)());

@@ -8,6 +8,7 @@ nabe_library(
         "servers.cc",
     ],
     hdrs = [
+        "mover.h",
         "run.h",
         "run_list.h",
         "servers.h",

@@ -176,7 +176,7 @@ void quiesce(const char* call) {
 void finalize(const char* call) {
   quiesce(call);
   stop_pollers();
-  welcome_threads(nullptr);
+  turn_threads_away();
 }
 
 }  // namespace nabe::runtime

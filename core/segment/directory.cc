@@ -18,7 +18,7 @@ void Directory::open(Rank me, std::span<Peer> rows, std::span<const Rank> neighb
 Peer Directory::row(Rank rank, uint32_t endpoint) const {
   const SegmentView view = segment(rank, endpoint);
   if (!view.local) return {0, 0, 0, rank, peers_[rank]._neighbour};
-  return {view.base, view.size, reinterpret_cast<uintptr_t>(view.local), rank,
+  return {view.base, view.size, reinterpret_cast<uintptr_t>(view.local) - view.base, rank,
           peers_[rank]._neighbour};
 }
 
@@ -43,21 +43,26 @@ void Directory::adopt_segments(SegmentView* table, std::span<const Rank> neighbo
 
 void Directory::refresh(Peer& copy, uint32_t endpoint) const {
   const Peer fresh = row(copy._job_rank, endpoint);
-  if (copy._base == fresh._base && copy._local == fresh._local && copy._mapped == fresh._mapped)
+  if (copy._base == fresh._base && copy._shift == fresh._shift && copy._mapped == fresh._mapped)
     return;
   copy._base = fresh._base;
-  copy._local = fresh._local;
+  copy._shift = fresh._shift;
   copy._mapped = fresh._mapped;
 }
 
 SegmentView Directory::require(const Target& target, const void* address, size_t bytes,
                                const char* call) const {
+  const SegmentView view = segment(target.peer._job_rank, target.endpoint);
+  if (view.size == 0 || !view.holds(reinterpret_cast<uintptr_t>(address), bytes)) [[unlikely]]
+    fail_range(target, address, bytes, call);
+  return view;
+}
+
+void Directory::fail_range(const Target& target, const void* address, size_t bytes,
+                           const char* call) const {
   const Rank rank = target.peer._job_rank;
   const SegmentView view = segment(rank, target.endpoint);
   const auto start = reinterpret_cast<uintptr_t>(address);
-  if (view.size != 0 && view.holds(start, bytes)) [[likely]]
-    return view;
-
   const std::string owner = target.endpoint == 0
                                 ? format_text("rank %u", rank)
                                 : format_text("endpoint %u of rank %u", target.endpoint, rank);

@@ -57,6 +57,8 @@ class Directory {
   // The segment that holds the range; otherwise fails `call`, saying by how much it misses.
   SegmentView require(const Target& target, const void* address, size_t bytes,
                       const char* call) const;
+  [[noreturn]] void fail_range(const Target& target, const void* address, size_t bytes,
+                               const char* call) const;
 
  private:
   Rank me_ = 0;

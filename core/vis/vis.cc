@@ -1,12 +1,21 @@
 #include "core/vis/vis.h"
 
 #include "core/job/fail.h"
+#include "core/rma/mover.h"
 #include "core/rma/rma.h"
 #include "core/rma/service.h"
 #include "core/vis/cursor.h"
 
+NABE_THREAD_LOCAL uint8_t nabe_notice_handler = 0;
+
 namespace nabe::vis {
 namespace {
+
+struct Notice {
+  uint8_t handler;
+  Bytes payload;
+};
+[[gnu::tls_model("initial-exec")]] constinit thread_local Bytes notice_payload;
 
 // Small enough for one TCP segment on loopback, with its headers.
 constexpr size_t kPacket = size_t{60} << 10;
@@ -107,16 +116,40 @@ void notify_when(const std::shared_ptr<Counter>& landed, const Peer& peer, const
   if (!attempt()) defer(std::move(attempt));
 }
 
+template <Direction kDirection, class Mover>
+void copy_listed(const Target& target, void* const* to, void* const* from, size_t count, Mover move,
+                 const char* call) {
+  const Peer peer = target.peer;
+  constexpr bool kPuts = kDirection == Direction::kPut;
+  for (size_t i = 0; i < count; ++i) {
+    void* remote = kPuts ? to[i] : from[i];
+    char* here = nullptr;
+    if (!nabe_locate_in(&peer, remote, move.size(), &here))
+      directory.fail_range(target, remote, move.size(), call);
+    move(kPuts ? here : to[i], kPuts ? from[i] : here);
+  }
+}
+
 }  // namespace
+
+void copy_mapped(Direction direction, const Target& target, void* const* to, void* const* from,
+                 size_t count, size_t size, const char* call) {
+  rma::with_mover(size, [&](auto move) {
+    direction == Direction::kPut
+        ? copy_listed<Direction::kPut>(target, to, from, count, move, call)
+        : copy_listed<Direction::kGet>(target, to, from, count, move, call);
+  });
+  std::atomic_thread_fence(std::memory_order_acq_rel);
+}
 
 template <class Shape>
 bool transfer(Direction direction, const Target& target, Shape& remote, Shape& local,
               const Completion& completion, const am::SendOptions& options) {
-  if (next_notice.handler == 0) [[likely]]
+  if (nabe_notice_handler == 0) [[likely]]
     return move(direction, target, remote, local, completion, options);
   if (direction == Direction::kGet)
     fail(options.call, "a peer completion handler is armed, and only puts have one");
-  const Notice notice = std::exchange(next_notice, {});
+  const Notice notice = {std::exchange(nabe_notice_handler, 0), notice_payload};
   const auto landed = std::make_shared<Counter>(0);
   move(direction, target, remote, local, {landed.get(), completion.local}, {options.call});
   notify_when(landed, target.peer, notice, *completion.done, options.call);
@@ -138,7 +171,8 @@ void notify_after_next_put(uint8_t handler, Bytes payload, const char* call) {
   if (handler != 0 && payload.size() > kMaxNotice) {
     fail(call, "a payload of %zu bytes is over the limit of %zu", payload.size(), kMaxNotice);
   }
-  next_notice = {handler, payload};
+  nabe_notice_handler = handler;
+  notice_payload = payload;
 }
 
 }  // namespace nabe::vis

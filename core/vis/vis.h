@@ -10,12 +10,6 @@ namespace nabe::vis {
 
 enum class Direction { kPut, kGet };
 
-struct Notice {
-  uint8_t handler = 0;
-  Bytes payload;
-};
-[[gnu::tls_model("initial-exec")]] inline constinit thread_local Notice next_notice;
-
 // A peer's shape, checked against its segment and, if that is mapped, moved to where it is here.
 template <class Shape>
 class Checked {
@@ -32,7 +26,7 @@ class Checked {
     if (!shape_.next(run)) return false;
     const rma::Extent span = rma::extent(run);
     if (!SegmentView{base_, size_}.holds(span.start, span.size) && run.size != 0) [[unlikely]] {
-      directory.require(target_, reinterpret_cast<void*>(span.start), span.size, call_);
+      directory.fail_range(target_, reinterpret_cast<void*>(span.start), span.size, call_);
     }
     run.address += shift_;
     return true;
@@ -51,7 +45,7 @@ class Checked {
 
 // Whether copy_mapped() is all that a transfer needs.
 inline bool is_plain_copy(const Target& target) {
-  return target.peer._mapped != 0 && next_notice.handler == 0;
+  return target.peer._mapped != 0 && nabe_notice_handler == 0;
 }
 
 template <class Shape>
@@ -59,13 +53,17 @@ template <class Shape>
                                                const Shape& remote_shape, const Shape& local,
                                                const char* call) {
   const Peer& peer = target.peer;
-  const Checked remote(remote_shape, target,
-                       {peer._base, peer._mapped, {}, reinterpret_cast<std::byte*>(peer._local)},
-                       call);
+  const Checked remote(
+      remote_shape, target,
+      {peer._base, peer._mapped, {}, reinterpret_cast<std::byte*>(peer._base + peer._shift)}, call);
   if (!(direction == Direction::kPut ? copy_between(remote, local) : copy_between(local, remote)))
     fail_unequal(call);
   std::atomic_thread_fence(std::memory_order_acq_rel);
 }
+
+// Likewise, for two lists of `count` addresses, each of `size` bytes.
+void copy_mapped(Direction direction, const Target& target, void* const* to, void* const* from,
+                 size_t count, size_t size, const char* call);
 
 // For the three shapes. Returns false only if it was immediate and found no room.
 template <class Shape>

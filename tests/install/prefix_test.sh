@@ -22,7 +22,7 @@ exports_only_the_api() {
   local library=$prefix/lib/libnabe.so
   readelf -d "$library" | grep -F "soname: [$(readlink "$library")]"
   nm -D --defined-only --extern-only --format=just-symbols "$library" >"$scratch/exported"
-  grep -qx gasnet_AMPoll "$scratch/exported"
+  grep -qx gasnet_set_waitmode "$scratch/exported"
   # No C++ name is exported, and every C name that the static library defines for programs is.
   same "" "$(grep -vE '^(gex_|gasnet|nabe_|AM_|AMX_|AMUDP_)' "$scratch/exported")"
   same "" "$(readelf -sW "$prefix/lib/libnabe.a" |

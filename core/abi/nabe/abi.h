@@ -9,6 +9,7 @@
 
 #define NABE_INLINE static inline __attribute__((__always_inline__, __unused__))
 #define NABE_LIKELY(c) __builtin_expect(!!(c), 1)
+#define NABE_THREAD_LOCAL __thread __attribute__((__tls_model__("initial-exec")))
 
 #ifdef __cplusplus
 extern "C" {
@@ -21,7 +22,7 @@ extern "C" {
 typedef struct {
   uintptr_t _base;   /* of its segment, in its own address space */
   uintptr_t _mapped; /* the segment's size if it is mapped here, else zero */
-  uintptr_t _local;  /* where it is mapped */
+  uintptr_t _shift;  /* from an address of its own to where that is mapped */
   uint32_t _job_rank;
   uint32_t _neighbour; /* its place in this neighborhood, or NABE_REMOTE */
 } nabe_peer_t;
@@ -51,12 +52,17 @@ typedef struct {
   int64_t _since;
 } nabe_wait_t;
 
-/* Finds a peer's bytes in this process. Fails for none, and for any that are not mapped here. */
+/* The handler that this thread's next non-contiguous put is to notify, or zero. */
+extern NABE_THREAD_LOCAL uint8_t nabe_notice_handler;
+
+/* Finds a peer's bytes in this process. Fails if any of them is not mapped here. */
 NABE_INLINE int nabe_locate_in(const nabe_peer_t* _peer, const void* _address, size_t _bytes,
                                char** _here) {
   const uintptr_t _offset = (uintptr_t)_address - _peer->_base;
-  *_here = (char*)(_peer->_local + _offset);
-  return NABE_LIKELY(_offset < _peer->_mapped) && NABE_LIKELY(_bytes <= _peer->_mapped - _offset);
+  uintptr_t _end;
+  *_here = (char*)((uintptr_t)_address + _peer->_shift);
+  return NABE_LIKELY(!__builtin_add_overflow(_offset, _bytes, &_end)) &&
+         NABE_LIKELY(_end <= _peer->_mapped);
 }
 
 NABE_INLINE int nabe_locate(const nabe_team_t* _team, uint32_t _rank, const void* _address,
@@ -67,7 +73,7 @@ NABE_INLINE int nabe_locate(const nabe_team_t* _team, uint32_t _rank, const void
 
 /* Copies to or from a segment. The ranges may coincide. */
 #define NABE_LEAST_BULK 1024
-void nabe_copy_bulk(void* _to, const void* _from, size_t _bytes);
+void* nabe_copy_bulk(void* _to, const void* _from, size_t _bytes);
 
 /* Moves from one to two T's worth of bytes, as its two ends. */
 #define NABE_MOVE_ENDS(T)                                                         \

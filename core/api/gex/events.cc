@@ -38,18 +38,12 @@ Tally sweep(std::span<gex_Event_t> events, const char* call) {
   return tally;
 }
 
-[[gnu::noinline]] int enter_and_poll() {
-  enter("gasnet_AMPoll");
-  return engine.poll_for_program();
-}
-
 }  // namespace
 
-// So that its usual path lies in as few lines of code as it can.
-[[gnu::aligned(64)]] int gasnet_AMPoll() {
-  if (this_thread.restrictions != 0) [[unlikely]]
-    return enter_and_poll();
-  return engine.poll_for_program();
+int nabe_poll() {
+  enter("gasnet_AMPoll");
+  engine.poll_fully();
+  return GASNET_OK;
 }
 
 void nabe_pause(nabe_wait_t* wait) {

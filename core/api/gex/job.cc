@@ -141,8 +141,7 @@ int gasnet_getNodeInfo(gasnet_nodeinfo_t* table, int count) {
   if (count < 0) return refuse(GASNET_ERR_BAD_ARG, __func__, "the count is negative");
   for (Rank rank = 0; rank < std::min<Rank>(count, directory.size()); ++rank) {
     const Peer& peer = directory.peer(rank);
-    table[rank] = {layout.hosts.part_of(rank), layout.neighborhoods.part_of(rank),
-                   peer._local - peer._base};
+    table[rank] = {layout.hosts.part_of(rank), layout.neighborhoods.part_of(rank), peer._shift};
   }
   return GASNET_OK;
 }

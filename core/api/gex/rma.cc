@@ -136,8 +136,15 @@ gex_Event_t nabe_vis_indexed(int is_put, nabe_mode mode, gex_Flags_t flags, gex_
                              size_t from_count, void* const* from, size_t from_bytes) {
   static constexpr std::array kNames = {NABE_NAMES("gex_VIS_IndexedGet", ""),
                                         NABE_NAMES("gex_VIS_IndexedPut", "")};
+  const char* call = kNames[is_put][mode];
+  const Target target = Team::target(tm, rank, call);
+  if (to_count == from_count && to_bytes == from_bytes && vis::is_plain_copy(target)) {
+    vis::copy_mapped(is_put ? vis::Direction::kPut : vis::Direction::kGet, target, to, from,
+                     to_count, to_bytes, call);
+    return GEX_EVENT_INVALID;
+  }
   return move(is_put, mode, flags, tm, rank, vis::IndexedShape({to, to_count}, to_bytes),
-              vis::IndexedShape({from, from_count}, from_bytes), kNames[is_put][mode]);
+              vis::IndexedShape({from, from_count}, from_bytes), call);
 }
 
 gex_Event_t nabe_vis_strided(int is_put, nabe_mode mode, gex_Flags_t flags, gex_TM_t tm,

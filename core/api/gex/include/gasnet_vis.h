@@ -24,14 +24,28 @@ void gex_VIS_SetPeerCompletionHandler(gex_AM_Index_t _handler, const void* _payl
       size_t _levels
 #define NABE_Strided_PASS _to, _to_strides, _from, _from_strides, _element, _counts, _levels
 
+// Whether a transfer is a single piece, and that piece's destination, source and size.
+#define NABE_Vector_IS_ONE (_to_count == 1 && _from_count == 1 && _to->gex_len == _from->gex_len)
+#define NABE_Vector_PIECE _to->gex_addr, _from->gex_addr, _to->gex_len
+#define NABE_Indexed_IS_ONE (_to_count == 1 && _from_count == 1 && _to_bytes == _from_bytes)
+#define NABE_Indexed_PIECE *_to, *_from, _to_bytes
+#define NABE_Strided_IS_ONE (_levels == 0)
+#define NABE_Strided_PIECE _to, _from, _element
+
+#define NABE_VIS_BODY(Shape, shape, MODE, verb, is_put)      \
+  (NABE_##Shape##_IS_ONE && !nabe_notice_handler &&          \
+           nabe_try_##verb(_tm, _rank, NABE_##Shape##_PIECE) \
+       ? GEX_EVENT_INVALID                                   \
+       : nabe_vis_##shape(is_put, MODE, _flags, _tm, _rank, NABE_##Shape##_PASS))
+
 #define NABE_DEFINE_VIS_MODE(Shape, shape, Mode, MODE, Result, convert)                            \
   NABE_INLINE Result gex_VIS_##Shape##Put##Mode(gex_TM_t _tm, gex_Rank_t _rank, NABE_##Shape##_TO, \
                                                 NABE_##Shape##_FROM, gex_Flags_t _flags) {         \
-    return convert nabe_vis_##shape(1, MODE, _flags, _tm, _rank, NABE_##Shape##_PASS);             \
+    return convert NABE_VIS_BODY(Shape, shape, MODE, put, 1);                                      \
   }                                                                                                \
   NABE_INLINE Result gex_VIS_##Shape##Get##Mode(gex_TM_t _tm, NABE_##Shape##_TO, gex_Rank_t _rank, \
                                                 NABE_##Shape##_FROM, gex_Flags_t _flags) {         \
-    return convert nabe_vis_##shape(0, MODE, _flags, _tm, _rank, NABE_##Shape##_PASS);             \
+    return convert NABE_VIS_BODY(Shape, shape, MODE, get, 0);                                      \
   }
 
 // gex_VIS_VectorPutBlocking and the seventeen like it.

@@ -2,11 +2,14 @@
 #ifndef NABE_GEX_EVENTS_H_
 #define NABE_GEX_EVENTS_H_
 
+#include <nabe/abi_poll.h>
+
 #include "gex_base.h"
 
 NABE_BEGIN_API
 
-int gasnet_AMPoll(void);
+int nabe_poll(void);
+NABE_INLINE int gasnet_AMPoll(void) { return nabe_try_idle_poll() ? GASNET_OK : nabe_poll(); }
 
 void nabe_pause(nabe_wait_t* _wait);
 #define GASNET_BLOCKUNTIL(condition)              \
