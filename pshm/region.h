@@ -79,10 +79,10 @@ class Region {
   // The offset of the extent called `name`; whoever asks first allocates it, and all give one size.
   uint64_t named(uint32_t name, size_t size);
   Mapping map_named(uint32_t name, size_t size) { return map(named(name, size), size); }
-  Mapping map_copy_of(uint32_t name, size_t size) {
-    return {file(), named(name, size), size, 0, Mapping::kCopy};
-  }
   Mapping map(uint64_t offset, size_t size, uintptr_t address = 0) const;
+  Mapping map_copy(uint64_t offset, size_t size) const {
+    return {file(), offset, size, 0, Mapping::kCopy};
+  }
   // Returns an extent's pages to the system.
   void discard(uint64_t offset, size_t size) const;
 

@@ -57,20 +57,10 @@ Task shared_gather(Group& group, const Request& request) {
   co_await local_broadcast(group, Group::kLeader, nullptr, nullptr, 0);
 }
 
-Task survey(Group& group, const Request& request) {
-  constexpr uint32_t kLeastAtOnce = 16;
-  constexpr uint32_t kMostAtOnce = 4096;
-  const size_t size = request.size;
-  std::vector<std::byte> records(
-      size * (group.leads() ? group.size() : std::min(kMostAtOnce, group.size())));
-  co_await gather_to_leaders(group, records.data(), request.from, size);
-  for (uint32_t first = 0, count = 0; first < group.size(); first += count) {
-    count = std::min(std::clamp(3 * first, kLeastAtOnce, kMostAtOnce), group.size() - first);
-    std::byte* some = records.data() + (group.leads() ? first * size : 0);
-    const size_t bytes = count * size;
-    co_await local_broadcast(group, Group::kLeader, some, some, bytes);
-    (*request.surveyor)(first, {some, bytes});
-  }
+Task gather_locally(Group& group, const Request& request) {
+  co_await local_gather(group, Group::kLeader, request.to, request.from, request.size);
+  co_await local_broadcast(group, Group::kLeader, request.to, request.to,
+                           request.size * group.board.size());
 }
 
 // For an element larger than a chunk, or an order that the neighborhoods would break.
@@ -144,7 +134,7 @@ Task perform(Group& group, const Request& request) {
     return all_gather(group, request.to, request.from, request.size);
   if (request.kind == Kind::kAllToAll) return all_to_all(group, request);
   if (request.kind == Kind::kSharedGather) return shared_gather(group, request);
-  if (request.kind == Kind::kSurvey) return survey(group, request);
+  if (request.kind == Kind::kLocalGather) return gather_locally(group, request);
   if (request.size != 0) return reduce(group, request);
   return reduce_slice(group, Group::kEveryone, nullptr, nullptr, 0, request.reducer);
 }

@@ -13,9 +13,9 @@ Desks& desks() {
 }
 
 Seat Desks::take(const char* call) {
-  std::erase_if(retired_, [this](const std::unique_ptr<Group>& group) {
-    if (!group->board.settled()) return false;
-    give_back(group->member(group->me()).seat);
+  std::erase_if(retired_, [this](std::pair<Seat, pshm::Board>& old) {
+    if (!old.second.settled()) return false;
+    give_back(old.first);
     return true;
   });
   if (vacant_.empty()) {

@@ -1,41 +1,21 @@
 #include "core/coll/group.h"
 
-#include <unordered_map>
-
 #include "core/coll/desks.h"
 #include "core/job/fail.h"
 #include "core/job/job.h"
 
 namespace nabe::coll {
-namespace {
-
-Partition by_neighborhood(std::span<const Member> members, uint32_t me) {
-  std::vector<uint32_t> leader_of(members.size());
-  if (job().networked()) {
-    std::unordered_map<uint32_t, uint32_t> leaders;
-    for (uint32_t rank = 0; rank < members.size(); ++rank) {
-      const uint32_t neighborhood = job().layout().neighborhoods.part_of(members[rank].job_rank);
-      leader_of[rank] = leaders.emplace(neighborhood, rank).first->second;
-    }
-  }
-  return Partition::of(leader_of, me);
-}
-
-}  // namespace
 
 const char* kind_name(Kind kind) {
-  static constexpr std::array kNames = {"a barrier",          "a broadcast",   "a reduction to one",
-                                        "a reduction to all", "an all-gather", "an all-to-all",
-                                        "a gather",           "a split"};
+  static constexpr std::array kNames = {
+      "a barrier",     "a broadcast",   "a reduction to one", "a reduction to all",
+      "an all-gather", "an all-to-all", "a gather",           "a split or a publication"};
   return static_cast<size_t>(kind) < kNames.size() ? kNames[static_cast<size_t>(kind)]
                                                    : "nothing known";
 }
 
-Group::Group(std::vector<Member> members, uint32_t me)
-    : members_(std::move(members)),
-      me_(me),
-      parts_(by_neighborhood(members_, me)),
-      board(open_board()) {}
+Group::Group(std::span<const Member> members, std::span<const uint32_t> parts, uint32_t me)
+    : members_(members), me_(me), parts_(parts, me), board(open_board()) {}
 
 Group::Group(Seat seat)
     : common_seat_(seat),

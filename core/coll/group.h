@@ -37,7 +37,8 @@ class Group {
   static constexpr uint32_t kLeader = 0;
   static constexpr uint32_t kEveryone = ~uint32_t{0};
 
-  Group(std::vector<Member> members, uint32_t me);
+  // Both tables outlive it. The second is a Partition's.
+  Group(std::span<const Member> members, std::span<const uint32_t> parts, uint32_t me);
   // The whole job, in which every rank has the same seat. It needs no table of its own.
   explicit Group(Seat seat);
 
@@ -121,7 +122,7 @@ class Group {
 
   pshm::Board open_board() const;
 
-  std::vector<Member> members_;
+  std::span<const Member> members_;
   Seat common_seat_ = {};
   uint32_t me_;
   Partition parts_;

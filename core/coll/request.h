@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 
 #include "core/coll/reducer.h"
 
@@ -17,12 +16,9 @@ enum class Kind : uint8_t {
   kAllToAll,
   // An all-gather into memory that each neighborhood shares, so that only its leader writes.
   kSharedGather,
-  // An all-gather that shows each member the records in turn, so that only leaders hold them all.
-  kSurvey
+  // An all-gather among the members of each neighborhood.
+  kLocalGather
 };
-
-// Takes the records of the ranks from `first` on.
-using Surveyor = std::function<void(uint32_t first, std::span<const std::byte> records)>;
 
 struct Request {
   Kind kind = Kind::kBarrier;
@@ -32,7 +28,6 @@ struct Request {
   size_t size = 0;  // of what one member gives; in an all-to-all, to each member
   Reducer reducer = {};
   const char* name = nullptr;  // for `nabe status`, if the kind would mislead
-  const Surveyor* surveyor = nullptr;
 };
 
 // To all, in place, for the library's own use.

@@ -135,7 +135,7 @@ Handle start(Group& group, const Request& request, const char* call) {
     const bool is_root = request.root == group.me();
     if (!request.from && (is_root || request.kind != Kind::kBroadcast))
       fail(call, "the source is null");
-    if (!request.to && !request.surveyor && (is_root || request.kind != Kind::kReduceToOne))
+    if (!request.to && (is_root || request.kind != Kind::kReduceToOne))
       fail(call, "the destination is null");
   }
   return scheduler.start(group, request);
@@ -155,9 +155,9 @@ void give_back(const Seat& unused) {
   desks().give_back(unused);
 }
 
-Group* form_group(std::vector<Member> members, uint32_t me) {
+Group* form_group(std::span<const Member> members, std::span<const uint32_t> parts, uint32_t me) {
   const std::lock_guard lock(scheduler.gate);
-  return new Group(std::move(members), me);
+  return new Group(members, parts, me);
 }
 
 Group* form_world(const Seat& seat) {
@@ -169,8 +169,10 @@ void dissolve(Group* group, const char* call) {
   const std::lock_guard lock(scheduler.gate);
   if (group->first)
     fail(call, "%s is still in flight on the team", kind_name(group->first->request.kind));
-  if (job().networked()) close_address(group->member(group->me()).seat.address);
-  desks().retire(std::unique_ptr<Group>(group));
+  const std::unique_ptr<Group> ended(group);
+  const Seat seat = ended->member(ended->me()).seat;
+  if (job().networked()) close_address(seat.address);
+  desks().retire(seat, std::move(ended->board));
 }
 
 std::optional<StalledCollective> stalled_collective() { return scheduler.stalled(); }

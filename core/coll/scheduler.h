@@ -20,7 +20,7 @@ inline void run(Group& group, const Request& request, const Reason& reason) {
 // A seat goes into a group, or is given back.
 Seat take_seat(const char* call);
 void give_back(const Seat& unused);
-Group* form_group(std::vector<Member> members, uint32_t me);
+Group* form_group(std::span<const Member> members, std::span<const uint32_t> parts, uint32_t me);
 // From every rank's first seat.
 Group* form_world(const Seat& seat);
 // Fails `call` if a collective is still in flight.

@@ -75,6 +75,10 @@ constexpr auto kTable = std::to_array<Setting>({
     {"NABE_QUEUE_DEPTH", "512", "a power of two from 2 to 512",
      "Messages in one queue. Small values test back-pressure. Must match on all ranks.",
      queue_depth},
+    {"NABE_SMALL_TEAM", "1024", "a number from 1 to 16777216",
+     "Neighbours share one copy of a larger team's tables, which is slower to make. Must match on "
+     "all ranks.",
+     count<&Settings::small_team, 1, kMaxRanks>},
     {"NABE_EXIT_GRACE", "1s", "a time such as 5s or 200ms",
      "How long the other ranks may go on after one has ended the job.",
      parsed<&Settings::exit_grace, parse_duration>},

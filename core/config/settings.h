@@ -21,6 +21,7 @@ struct Settings {
   bool verbose = false;
   uint32_t polling_threads = 0;
   uint32_t queue_depth = 0;
+  uint32_t small_team = 0;
   std::chrono::milliseconds exit_grace{};
   std::chrono::milliseconds network_timeout{};
   std::string plugin;

@@ -47,6 +47,7 @@ nabe_library(
 nabe_library(
     name = "job",
     srcs = [
+        "block.cc",
         "job.cc",
         "lifeline.cc",
         "lifetime.cc",
@@ -58,6 +59,7 @@ nabe_library(
         "threads.cc",
     ],
     hdrs = [
+        "block.h",
         "exchange.h",
         "extents.h",
         "job.h",

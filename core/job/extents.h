@@ -11,9 +11,9 @@ enum ExtentName : uint32_t {
   kPeerExtent,
   kAddressExtent,
   kSizeExtent,
-  kViewExtent,
   kSegmentExtent,
-  kFirstDeskExtent
+  kFirstViewExtent,  // one for each endpoint index
+  kFirstDeskExtent = kFirstViewExtent + kMaxEndpoints
 };
 static_assert(kFirstDeskExtent + kMaxTeams <= pshm::Region::kNames);
 

@@ -1,5 +1,5 @@
-// A row for every rank of the job, held once for each neighborhood. A rank may also change rows for
-// itself alone, which costs it only the pages that hold them.
+// A row for every rank of the job, held once for each neighborhood. A rank may also map a copy and
+// change rows for itself alone, which costs it only the pages that hold them.
 #pragma once
 
 #include "core/job/extents.h"
@@ -10,14 +10,16 @@ namespace nabe {
 template <class Row>
 class RankTable {
  public:
-  // All zeros, until a neighbour writes it.
-  explicit RankTable(ExtentName name)
-      : shared_(job().region().map_named(name, kSkew + job().size() * sizeof(Row))),
-        own_(job().region().map_copy_of(name, kSkew + job().size() * sizeof(Row))) {}
+  // All zeros, until a neighbour writes it. A copy is not to be written before the shared rows are
+  // complete.
+  explicit RankTable(uint32_t name, pshm::Mapping::Sharing sharing = pshm::Mapping::kShared) {
+    const size_t size = kSkew + job().size() * sizeof(Row);
+    const uint64_t offset = job().region().named(name, size);
+    mapping_ = sharing == pshm::Mapping::kCopy ? job().region().map_copy(offset, size)
+                                               : job().region().map(offset, size);
+  }
 
-  std::span<Row> shared() const { return {shared_.as<Row>(kSkew), job().size()}; }
-  // Not to be written before the shared rows are complete.
-  std::span<Row> own() const { return {own_.as<Row>(kSkew), job().size()}; }
+  std::span<Row> rows() const { return {mapping_.as<Row>(kSkew), job().size()}; }
 
   // Writes this rank's share of the rows. They are complete after the next exchange.
   template <class RowOf>
@@ -27,7 +29,7 @@ class RankTable {
       return index * job().size() / neighborhood.mates().size();
     };
     const uint32_t me = neighborhood.my_index();
-    for (Rank rank = share(me); rank < share(me + 1); ++rank) shared()[rank] = row_of(rank);
+    for (Rank rank = share(me); rank < share(me + 1); ++rank) rows()[rank] = row_of(rank);
   }
 
  private:
@@ -35,8 +37,7 @@ class RankTable {
   // pages.
   static constexpr size_t kSkew = 3072;
 
-  pshm::Mapping shared_;
-  pshm::Mapping own_;
+  pshm::Mapping mapping_;
 };
 
 }  // namespace nabe

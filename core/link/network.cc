@@ -82,7 +82,7 @@ void Network::agree_on_provider(Job& job) {
 
 uint64_t Network::add_peer(Rank rank) {
   uint64_t peer = 0;
-  if (plugin_->add_peer(net_, addresses_.shared()[rank].bytes.data(), &peer, &error_) !=
+  if (plugin_->add_peer(net_, addresses_.rows()[rank].bytes.data(), &peer, &error_) !=
       NABE_PLUGIN_OK) {
     fail(nullptr, "cannot reach %s: %s", describe(rank).c_str(), error_.text);
   }
@@ -133,7 +133,7 @@ void Network::report(uint64_t peer, const char* why) const {
 
 std::string Network::describe(Rank rank) const {
   return format_text("rank %u at %s through provider %s", rank,
-                     addresses_.shared()[rank].text.str().c_str(), provider_.c_str());
+                     addresses_.rows()[rank].text.str().c_str(), provider_.c_str());
 }
 
 }  // namespace nabe::link

@@ -30,7 +30,8 @@ constexpr uint32_t kLeastYields = 4;
 constexpr int64_t kYieldTime = 1'000'000;
 constexpr int64_t kPoliteYieldTime = 20'000;
 // A yield to a thread that computes lasts its whole time slice, whereas a sleeper that is woken
-// runs at once. While such yields recur, waits sleep instead, for twice as long each time.
+// runs at once. While such yields recur, waits sleep instead, for twice as long each time that
+// they have gained by it.
 constexpr int64_t kLongestFairYield = 700'000;
 constexpr int64_t kTurnOfWaitingRank = 20'000;
 constexpr int64_t kShortestSleep = 100'000;
@@ -80,6 +81,7 @@ void Engine::set_crowding(unsigned ranks, unsigned cpus) {
   const int64_t sharers = (ranks + cpus - 1) / cpus;
   longest_sleep_ = std::min(kLongestSleep * sharers, kLongestCrowdedSleep);
   longest_fair_yield_ = kLongestFairYield + sharers * kTurnOfWaitingRank;
+  yield_time_ = kYieldTime + (sharers - 1) * kLeastYields * kTurnOfWaitingRank;
   // Ranks that take turns on a CPU gain nothing from large arenas, and there are many of them.
   if (crowded_) inbox_.limit_arenas(pshm::Capacity::kLeastArena);
   spreader_.announce();
@@ -188,12 +190,13 @@ void Engine::pause(nabe_wait_t& wait, const Reason& reason) {
   if (wait._yields == 0) {
     wait._since = time;
     wait._ticket = 0;
+    if (time < rivalled_until_) rivalled_waits_ += 1;
   }
   wait._yields = std::min(wait._yields + 1, kLeastYields);
   const int64_t waited = time - wait._since;
   const bool to_sleep =
       time < rivalled_until_ ||
-      (wait._yields == kLeastYields && waited > (polite_ ? kPoliteYieldTime : kYieldTime));
+      (wait._yields == kLeastYields && waited > (polite_ ? kPoliteYieldTime : yield_time_));
   if (wanted(kNetwork)) sources_[kNetwork]->resting(to_sleep);
   if (to_sleep) return sleep(wait, reason, waited);
   yield(time);
@@ -231,7 +234,11 @@ void Engine::yield(int64_t start) {
   const int64_t length = now() - start;
   if (length <= longest_fair_yield_) return;
   const bool recurs = start - rivalled_until_ < longest_fair_yield_;
-  rival_memory_ = recurs ? std::min(2 * rival_memory_ + length, kLongestCrowdedSleep) : 0;
+  // Waits for ranks that compute are long in any case, and soon after there may be many short ones.
+  const bool gained = rivalled_waits_ * length > rival_memory_;
+  rival_memory_ =
+      recurs ? std::min((gained ? 2 * rival_memory_ : 0) + length, kLongestCrowdedSleep) : 0;
+  rivalled_waits_ = 0;
   rivalled_until_ = start + length + rival_memory_;
 }
 

@@ -119,10 +119,12 @@ class Engine {
   bool crowded_ = false;
   bool sees_whole_host_ = false;
   Spreader spreader_;
+  int64_t yield_time_ = 0;
   int64_t longest_sleep_ = 0;
   int64_t longest_fair_yield_ = 0;
   Observed<int64_t> rivalled_until_;
   Observed<int64_t> rival_memory_;
+  Observed<int64_t> rivalled_waits_;
   std::atomic<bool> polite_ = false;
 };
 

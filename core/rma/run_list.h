@@ -2,6 +2,8 @@
 // address; any other run is written in full, after a zero.
 #pragma once
 
+#include <array>
+#include <bit>
 #include <vector>
 
 #include "core/rma/run.h"
@@ -20,8 +22,9 @@ class RunList {
   [[gnu::always_inline]] void add(const Run& run) {
     if (run.count == 1 && run.size == piece_size_ && run.address != 0)
       return words_.push_back(uintptr_t{run.address});
-    words_.insert(words_.end(),
-                  {0, run.address, static_cast<uintptr_t>(run.stride), run.size, run.count});
+    const auto full =
+        std::bit_cast<std::array<uintptr_t, sizeof(FullRun) / sizeof(uintptr_t)>>(FullRun(run));
+    words_.insert(words_.end(), full.begin(), full.end());
     piece_size_ = run.size;
   }
   Bytes bytes() const { return std::as_bytes(std::span(words_)); }

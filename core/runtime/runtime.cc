@@ -27,10 +27,11 @@ uint64_t smallest_offer = UINT64_MAX;
 struct Introduction {
   CpuSet cpus;
   uint32_t threads = 0;
+  uint32_t queue_depth = 0;
+  uint32_t small_team = 0;
   // From each host's first rank only, which spares the others some file reading.
   uint64_t memory = 0;
   uint32_t cpu_quota = 0;
-  uint32_t queue_depth = 0;
   std::optional<MemoryShare> max_segment;
 };
 
@@ -53,6 +54,12 @@ void open_mailboxes(Job& job) {
       {memory->data(), members, neighborhood.my_index(), {.slots = job.settings().queue_depth}});
 }
 
+void require_match(const char* setting, uint32_t here, uint32_t on_rank_zero) {
+  if (here == on_rank_zero) return;
+  throw std::runtime_error(
+      format_text("%s is %u here but %u on rank 0; it must match", setting, here, on_rank_zero));
+}
+
 void introduce(Job& job, const Options& options) {
   const Partition& hosts = job.layout().hosts;
   Introduction mine;
@@ -63,12 +70,12 @@ void introduce(Job& job, const Options& options) {
     mine.cpu_quota = cpu_quota();
   }
   mine.queue_depth = job.settings().queue_depth;
+  mine.small_team = job.settings().small_team;
   mine.max_segment = job.settings().max_segment ? job.settings().max_segment : options.max_segment;
   const auto introduction_of = job.exchange()(mine);
-  if (const uint32_t depth = introduction_of(0).queue_depth; mine.queue_depth != depth) {
-    throw std::runtime_error(format_text(
-        "NABE_QUEUE_DEPTH is %u here but %u on rank 0; it must match", mine.queue_depth, depth));
-  }
+  const Introduction zero = introduction_of(0);
+  require_match("NABE_QUEUE_DEPTH", mine.queue_depth, zero.queue_depth);
+  require_match("NABE_SMALL_TEAM", mine.small_team, zero.small_team);
 
   const Introduction first = introduction_of(hosts.mates()[0]);
   const auto host_ranks = static_cast<uint32_t>(hosts.mates().size());
@@ -131,10 +138,10 @@ void start(const Options& options) {
     link::Clerks clerks = {.serve = nullptr, .answered = nullptr, .letter = coll::receive_letter};
     rma::open_services(clerks);
     watch_lifetime({observe, stop_pollers, close_link});
-    static const auto* peers = new RankTable<Peer>(kPeerExtent);
-    peers->fill(Directory::remote_row);
+    RankTable<Peer>(kPeerExtent).fill(Directory::remote_row);
     introduce(job, options);
-    directory.open(job.rank(), peers->own(), job.layout().neighborhoods.mates());
+    static const auto* peers = new RankTable<Peer>(kPeerExtent, pshm::Mapping::kCopy);
+    directory.open(job.rank(), peers->rows(), job.layout().neighborhoods.mates());
     Team::create_world();
     if (job.networked()) {
       const auto low_descriptors = occupy_low_descriptors();

@@ -1,7 +1,7 @@
 #include "core/segment/directory.h"
 
 #include <cinttypes>
-#include <cstdlib>
+#include <cstring>
 
 #include "core/config/quantity.h"
 #include "core/job/fail.h"
@@ -11,43 +11,37 @@ namespace nabe {
 void Directory::open(Rank me, std::span<Peer> rows, std::span<const Rank> neighbours) {
   me_ = me;
   ranks_ = rows.size();
+  neighbours_ = neighbours.size();
   peers_ = rows.data();
   for (uint32_t i = 0; i < neighbours.size(); ++i) peers_[neighbours[i]]._neighbour = i;
 }
 
-Peer Directory::row(Rank rank, uint32_t endpoint) const {
-  const SegmentView view = segment(rank, endpoint);
-  if (!view.local) return {0, 0, 0, rank, peers_[rank]._neighbour};
-  return {view.base, view.size, reinterpret_cast<uintptr_t>(view.local) - view.base, rank,
-          peers_[rank]._neighbour};
+SegmentView Directory::segment(Rank rank, uint32_t endpoint) const {
+  Segments* segments = endpoint < kMaxEndpoints ? segments_[endpoint].load() : nullptr;
+  return segments ? entry(*segments, rank) : SegmentView{};
 }
 
-SegmentView Directory::segment(Rank rank, uint32_t endpoint) const {
-  const SegmentView* table = endpoint < kMaxEndpoints ? segments_[endpoint].load() : nullptr;
-  return table ? table[rank] : SegmentView{};
+void Directory::open_segments(uint32_t endpoint, SegmentView* table) {
+  segments_[endpoint] = new Segments{table, std::vector<SegmentView>(neighbours_)};
 }
 
 void Directory::set_segment(Rank rank, uint32_t endpoint, const SegmentView& view) {
-  // Unlike new, calloc leaves a large table's pages unbacked.
-  if (!segments_[endpoint])
-    segments_[endpoint] = static_cast<SegmentView*>(calloc(ranks_, sizeof view));
-  if (!segments_[endpoint]) throw std::bad_alloc();
-  segments_[endpoint][rank] = view;
+  // Neighbours outside the team that publishes it again may be using it.
+  SegmentView& known = entry(*segments_[endpoint], rank);
+  if (std::memcmp(&known, &view, sizeof view) != 0) known = view;
   if (endpoint == 0) refresh(peers_[rank], 0);
 }
 
-void Directory::adopt_segments(SegmentView* table, std::span<const Rank> neighbours) {
-  free(segments_[0].exchange(table));
-  for (const Rank rank : neighbours) refresh(peers_[rank], 0);
-}
-
 void Directory::refresh(Peer& copy, uint32_t endpoint) const {
-  const Peer fresh = row(copy._job_rank, endpoint);
-  if (copy._base == fresh._base && copy._shift == fresh._shift && copy._mapped == fresh._mapped)
-    return;
-  copy._base = fresh._base;
-  copy._shift = fresh._shift;
-  copy._mapped = fresh._mapped;
+  const auto update = [](auto& field, auto value) {
+    if (field != value) field = value;
+  };
+  SegmentView view = segment(copy._job_rank, endpoint);
+  if (!view.local) view = {};
+  update(copy._neighbour, peers_[copy._job_rank]._neighbour);
+  update(copy._base, view.base);
+  update(copy._shift, reinterpret_cast<uintptr_t>(view.local) - view.base);
+  update(copy._mapped, view.size);
 }
 
 SegmentView Directory::require(const Target& target, const void* address, size_t bytes,

@@ -8,6 +8,7 @@
 #include <array>
 #include <atomic>
 #include <span>
+#include <vector>
 
 #include "core/config/limits.h"
 
@@ -44,15 +45,14 @@ class Directory {
   Rank size() const { return ranks_; }
   // The row for a rank's first endpoint.
   const Peer& peer(Rank rank) const { return peers_[rank]; }
-  Peer row(Rank rank, uint32_t endpoint) const;
-  // Updates a copy of a row, writing only if its segment has changed: other threads may read it.
+  // Updates a copy of a neighbour's row, writing only what has changed: other threads may read it.
   void refresh(Peer& copy, uint32_t endpoint) const;
 
   SegmentView segment(Rank rank, uint32_t endpoint) const;
-  // For one thread at a time, while nobody uses that endpoint.
+  // Both are for one thread at a time, while nobody uses that endpoint. Its table, in which the
+  // neighborhood holds other neighborhoods' segments, is given first.
+  void open_segments(uint32_t endpoint, SegmentView* table);
   void set_segment(Rank rank, uint32_t endpoint, const SegmentView& view);
-  // Likewise, and only once: takes a table of every rank's first endpoint's.
-  void adopt_segments(SegmentView* table, std::span<const Rank> neighbours);
 
   // The segment that holds the range; otherwise fails `call`, saying by how much it misses.
   SegmentView require(const Target& target, const void* address, size_t bytes,
@@ -61,10 +61,19 @@ class Directory {
                                const char* call) const;
 
  private:
+  struct Segments {
+    SegmentView* far;               // by rank
+    std::vector<SegmentView> near;  // by place in the neighborhood
+  };
+  SegmentView& entry(Segments& segments, Rank rank) const {
+    return is_neighbour(peers_[rank]) ? segments.near[peers_[rank]._neighbour] : segments.far[rank];
+  }
+
   Rank me_ = 0;
   Rank ranks_ = 0;
+  uint32_t neighbours_ = 0;
   Peer* peers_ = nullptr;
-  std::array<std::atomic<SegmentView*>, kMaxEndpoints> segments_ = {};
+  std::array<std::atomic<Segments*>, kMaxEndpoints> segments_ = {};
 };
 
 inline constinit Directory directory;

@@ -17,7 +17,7 @@ struct State {
   std::array<Endpoint, kMaxEndpoints> endpoints;
   uint32_t endpoint_count = 1;
   bool attached = false;
-  std::optional<RankTable<SegmentView>> views;
+  std::map<uint32_t, RankTable<SegmentView>> views;  // by endpoint
   pshm::Mapping own;
   pshm::Mapping neighbours;  // every attached segment here
   std::map<std::pair<Rank, uint32_t>, std::pair<uint64_t, pshm::Mapping>> published;  // by offset
@@ -44,9 +44,17 @@ Advert advert(const Endpoint& endpoint) {
           segment.offset, endpoint.index};
 }
 
+// The caller holds the mutex.
+std::span<SegmentView> views_of(uint32_t endpoint) {
+  const auto [known, is_new] = state().views.try_emplace(endpoint, kFirstViewExtent + endpoint);
+  if (is_new) directory.open_segments(endpoint, known->second.rows().data());
+  return known->second.rows();
+}
+
 void set_own(const Endpoint& endpoint) {
   const Advert own = advert(endpoint);
   const SegmentView view = {own.base, own.size, own.key, reinterpret_cast<std::byte*>(own.base)};
+  views_of(endpoint.index);
   directory.set_segment(directory.me(), endpoint.index, view);
   if (link::the_link && endpoint.index == 0) link::the_link->set_segment(view);
   Team::refresh_all();
@@ -97,7 +105,7 @@ Segment* attach(size_t size, const char* call, void (*prepare)(void*, uintptr_t)
     throw Refusal(Refusal::kBadArgument, "this rank already has its segment");
   }
   const RankTable<uint64_t> size_table(kSizeExtent);
-  const std::span<uint64_t> sizes = size_table.shared();
+  const std::span<uint64_t> sizes = size_table.rows();
   Team::world().gather_shared(uint64_t{size}, sizes, call);
   const uintptr_t address = agree_on_sizes(sizes, call);
   state().attached = true;
@@ -123,14 +131,17 @@ Segment* attach(size_t size, const char* call, void (*prepare)(void*, uintptr_t)
   if (segment) bind(first_endpoint(), *segment);
   if (segment && prepare) prepare(mine, size);
 
-  const RankTable<SegmentView>& views = state().views.emplace(kViewExtent);
+  const std::span<SegmentView> views = [] {
+    const std::lock_guard lock(state().mutex);
+    return views_of(0);
+  }();
   const Advert own = advert(first_endpoint());
-  Team::world().gather_shared(SegmentView{own.base, own.size, own.key}, views.shared(), call);
+  Team::world().gather_shared(SegmentView{own.base, own.size, own.key}, views, call);
   for (const Rank rank : neighbours) {
-    if (sizes[rank] != 0)
-      views.own()[rank].local = rank == directory.me() ? mine : all + offsets[rank];
+    if (sizes[rank] == 0 || rank == directory.me()) continue;
+    directory.set_segment(
+        rank, 0, {views[rank].base, views[rank].size, views[rank].key, all + offsets[rank]});
   }
-  directory.adopt_segments(views.own().data(), neighbours);
   Team::refresh_all();
   // A quicker rank may send at once, to handlers that this one registers only after it returns.
   Team::world().barrier({call, kNoRank, Scope::kAllButRequests});
@@ -177,12 +188,14 @@ void bind(Endpoint& endpoint, Segment& segment) {
 }
 
 void publish(Team& team, std::span<Endpoint* const> endpoints, const char* call) {
-  const size_t most = std::ranges::max(team.all_gather(endpoints.size(), call));
+  enter(call);
+  uint64_t most = endpoints.size();
+  team.reduce({&most, 1}, NABE_MAX, call);
   std::vector<Advert> mine(most);
   std::ranges::transform(endpoints, mine.begin(),
                          [](const Endpoint* endpoint) { return advert(*endpoint); });
-  std::vector<Advert> all(most * team.size());
-  team.all_gather(mine.data(), all.data(), most * sizeof(Advert), call);
+  const Block gathered = team.gather(std::as_bytes(std::span(mine)), call);
+  const std::span all = gathered.rows<const Advert>(most * team.size());
   {
     const std::lock_guard lock(state().mutex);
     for (size_t i = 0; i < all.size(); ++i) {
@@ -191,6 +204,8 @@ void publish(Team& team, std::span<Endpoint* const> endpoints, const char* call)
       const Rank rank = peer._job_rank;
       if (theirs.size == 0 || rank == directory.me() || (theirs.endpoint == 0 && state().attached))
         continue;
+      views_of(theirs.endpoint);
+      if (!is_neighbour(peer) && !team.group().leads()) continue;
       std::byte* local = nullptr;
       if (is_neighbour(peer) && theirs.offset != 0) {
         auto& [offset, mapping] = state().published[{rank, theirs.endpoint}];

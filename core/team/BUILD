@@ -3,8 +3,15 @@ load("//tools/bazel:rules.bzl", "nabe_library")
 
 nabe_library(
     name = "team",
-    srcs = ["team.cc"],
-    hdrs = ["team.h"],
+    srcs = [
+        "roll.cc",
+        "split.cc",
+        "team.cc",
+    ],
+    hdrs = [
+        "roll.h",
+        "team.h",
+    ],
     linkopts = ["-ltbb"],
     visibility = ["//:inside_core"],
     deps = ["//core/coll"],

@@ -6,7 +6,8 @@
 
 #include "core/am/message.h"
 #include "core/coll/scheduler.h"
-#include "core/segment/directory.h"
+#include "core/job/job.h"
+#include "core/team/roll.h"
 
 namespace nabe {
 
@@ -58,16 +59,12 @@ class Team : public nabe_team {
   Team* subset(std::span<const Rank> ranks, const char* call);
   void destroy(const char* call);
 
-  // Collective and blocking: one T from each member.
-  template <class T>
-  std::vector<T> all_gather(const T& mine, const char* call) {
-    std::vector<T> all(size());
-    all_gather(&mine, all.data(), sizeof mine, call);
-    return all;
-  }
+  // Collective and blocking: some bytes from each member.
   void all_gather(const void* mine, void* all, size_t bytes, const char* call) {
     collect(coll::Kind::kAllGather, mine, all, bytes, call);
   }
+  // Likewise, into a block that the members of each neighborhood share if the team is large.
+  Block gather(Bytes mine, const char* call);
   // Likewise, into a table that the members of each neighborhood share.
   template <class T>
   void gather_shared(const T& mine, std::span<T> table, const char* call) {
@@ -83,18 +80,22 @@ class Team : public nabe_team {
   std::span<std::byte> scratch;  // the program's, which it gets back
 
  private:
-  static Team& form(std::vector<coll::Member> members, Rank me);
+  static bool is_large(Rank members) { return members > job().settings().small_team; }
+  static Team& form(Roll roll, Rank me);
   void collect(coll::Kind kind, const void* mine, void* all, size_t bytes, const char* call);
-  void survey(Bytes mine, const coll::Surveyor& surveyor, const char* call);
-  void enlist();
+  // Collective. Gives the tickets of the members in this neighborhood.
+  std::vector<Block::Ticket> trade(const Block::Ticket& mine, const char* call);
+  void enlist(std::span<Peer> rows, std::span<const Rank> neighbours);
+  void refresh() const;
   [[noreturn]] static void fail_handle(const Team* team, const char* call);
   [[noreturn]] static void fail_rank(const Team* team, Rank rank, const char* call);
 
   uint32_t local_endpoint_ = 0;
   uint32_t remote_endpoint_ = 0;
   coll::Group* group_ = nullptr;
-  std::vector<Peer> peers_;
-  std::vector<Rank> by_job_rank_;
+  Roll roll_;
+  Peer* rows_ = nullptr;
+  std::span<const Rank> neighbours_;  // the only rows that ever change
   size_t place_in_registry_ = 0;
 };
 

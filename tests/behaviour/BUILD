@@ -34,6 +34,18 @@ nabe_job_test(
     ],
 )
 
+# Neighbours share the tables of teams, some of which are made beside unshared ones.
+nabe_job_test(
+    name = "large_teams",
+    args = ["--gtest_filter=Collectives.*:Teams.*:Segments.*"],
+    env = dict(SEED, NABE_SMALL_TEAM = "2"),
+    program = ":behaviour_program",
+    shapes = [
+        "7",
+        "3x3",
+    ],
+)
+
 nabe_job_test(
     name = "short_queues",
     env = dict(SEED, NABE_QUEUE_DEPTH = "2"),

@@ -1,8 +1,10 @@
 // The shape of a job: neighborhoods, teams and their barriers, segments and endpoints.
 #include <gasnet_coll.h>
+#include <sys/stat.h>
 
 #include <array>
 #include <cstring>
+#include <filesystem>
 
 #include "tests/behaviour/fixture.h"
 
@@ -122,6 +124,34 @@ TEST_F(Teams, ACreatedTeamAddressesItsMembersInTheOrderListed) {
   EXPECT_EQ(caller, before);
   EXPECT_EQ(*area(me()), before + 1);
   gex_TM_Destroy(team, nullptr, 0);
+}
+
+// The bytes of the neighborhood's shared memory that are backed.
+size_t shared_bytes() {
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
+    struct stat status = {};
+    if (read_symlink(entry).string().starts_with("/memfd:nabe-neighborhood") &&
+        stat(entry.path().c_str(), &status) == 0) {
+      return status.st_blocks * 512;
+    }
+  }
+  ADD_FAILURE() << "the neighborhood's memory was not found";
+  return 0;
+}
+
+TEST_F(Teams, ACopyOfTheJobReachesItsMembersAndLeavesNoMemoryBehind) {
+  constexpr int kRounds = 40;
+  size_t before = 0;
+  for (int round = 0; round < 2 * kRounds; ++round) {
+    gex_TM_t team = GEX_TM_INVALID;
+    gex_TM_Split(&team, world(), 0, -int(me()), nullptr, 0, GEX_FLAG_TM_NO_SCRATCH);
+    gex_RMA_PutBlockingVal(team, ranks() - 1 - next(), area(next(), round), me() + 1, 1, 0);
+    gex_TM_Destroy(team, nullptr, 0);
+    barrier();
+    EXPECT_EQ(*area(me(), round), previous() + 1);
+    if (round == kRounds) before = shared_bytes();  // every buffer has been used by now
+  }
+  EXPECT_LT(shared_bytes(), before + kRounds * 2 * kKiB);
 }
 
 TEST_F(Teams, ANewTeamKeepsNothingOfADestroyedOne) {

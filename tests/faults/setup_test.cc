@@ -125,6 +125,10 @@ TEST_P(Mismatched, ASettingThatMustMatchIsNamed) {
                             .arguments = {"hello"},
                             .around_rank = only_on_rank_one("export NABE_QUEUE_DEPTH=8")}),
                        1, "rank 1: .*NABE_QUEUE_DEPTH is 8 here but 512 on rank 0"));
+  EXPECT_TRUE(reported(run({.shape = GetParam(),
+                            .arguments = {"hello"},
+                            .around_rank = only_on_rank_one("export NABE_SMALL_TEAM=8")}),
+                       1, "rank 1: .*NABE_SMALL_TEAM is 8 here but 1024 on rank 0"));
 }
 
 TEST(Launch, NeighborhoodSizesMustMatch) {

@@ -128,7 +128,8 @@ int AMUDP_SPMDStartup(int* argc, char*** argv, int ranks, int /*depth*/, amudp_s
   job_endpoint = (*ep)->id;
   AM_SetTag(*ep, mine.tag);
   AM_SetNumTranslations(*ep, directory.size());
-  const std::vector<Card> cards = Team::world().all_gather(mine, kStartup);
+  const Block gathered = Team::world().gather(bytes_of(mine), kStartup);
+  const std::span cards = gathered.rows<const Card>(directory.size());
   for (Rank rank = 0; rank < cards.size(); ++rank)
     AM_Map(*ep, rank, cards[rank].name, cards[rank].tag);
   if (job_id) *job_id = cards[0].tag;

@@ -81,7 +81,8 @@ void nabe_cxx_add_handler(const nabe_cxx_handler* handler, int32_t* word_out) {
 
   // No rank leaves this before every rank can take the handler's messages.
   const std::array<uint64_t, 2> mine = {word, handler->signature};
-  const auto all = world.all_gather(mine, kCall);
+  const Block gathered = world.gather(bytes_of(mine), kCall);
+  const std::span all = gathered.rows<decltype(mine)>(world.size());
   for (Rank rank = 0; rank < all.size(); ++rank) {
     if (all[rank] == mine) continue;
     fail(kCall,

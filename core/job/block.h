@@ -1,0 +1,45 @@
+// Memory for tables that grow with a team: this rank's own while they are small, and otherwise held
+// once by the neighbours that need them. It starts as zeros, and goes with its last holder.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "pshm/region.h"
+
+namespace nabe {
+
+class Block {
+ public:
+  // What a neighbour needs to hold the same block.
+  struct Ticket {
+    uint64_t offset = 0;
+    uint64_t size = 0;
+  };
+
+  Block() = default;
+  explicit Block(size_t size) : own_(std::make_unique<std::byte[]>(size)), data_(own_.get()) {}
+  // Exactly `holders` ranks, this one among them, must go on to hold it. Both throw.
+  static Ticket share(size_t size, uint32_t holders);
+  explicit Block(const Ticket& ticket);
+
+  template <class Row>
+  std::span<Row> rows(size_t count, size_t offset = 0) const {
+    return {reinterpret_cast<Row*>(data_ + offset), count};
+  }
+
+  // Once it is complete: this rank's writes stay its own, and cost it only their pages.
+  void make_private();
+
+ private:
+  struct Hold;
+  struct LetGo {
+    void operator()(Hold* hold) const;
+  };
+
+  std::unique_ptr<std::byte[]> own_;
+  std::unique_ptr<Hold, LetGo> hold_;
+  std::byte* data_ = nullptr;
+};
+
+}  // namespace nabe
