@@ -135,7 +135,7 @@ class LaneWriter {
   }
 
  private:
-  static constexpr uint32_t kAhead = 12;
+  static constexpr uint32_t kAhead = 32;
 
   static void publish(Lane::Slot& slot, uint32_t position, uint64_t tag, uint32_t size) {
     slot.size = size;
