@@ -20,7 +20,7 @@ TEST(Region, HoldersAgreeOnNamedExtents) {
 TEST(Region, ACopyFollowsItsExtentUntilItIsWritten) {
   Region region(Region::create());
   const Mapping shared = region.map_named(0, 100);
-  const Mapping copy = region.map_copy_of(0, 100);
+  const Mapping copy = region.map_copy(region.named(0, 100), 100);
   EXPECT_EQ(*copy.as<int>(), 0);
   *shared.as<int>() = 1;
   EXPECT_EQ(*copy.as<int>(), 1);

@@ -26,6 +26,11 @@ bool reads(const Group& group, uint32_t reader) {
   return reader == Group::kEveryone || reader == group.board.me();
 }
 
+// Several chunks to a transfer, so that its reader starts while its writer goes on.
+size_t pipelined_chunk(size_t size) {
+  return std::clamp(pshm::round_up(size / 8, pshm::kLine), kLeastChunk, kChunk);
+}
+
 // One step, in which only the reader waits.
 Task fold_alone(Group& group, uint32_t reader, std::byte* to, const std::byte* from, size_t size,
                 const Reducer& reducer) {
@@ -96,7 +101,7 @@ Task local_broadcast(Group& group, uint32_t root, std::byte* to, const std::byte
     if (to != from && to) nabe_copy(to, from, size);
     co_return;
   }
-  const size_t chunk = std::clamp(pshm::round_up(size / 8, pshm::kLine), kLeastChunk, kChunk);
+  const size_t chunk = pipelined_chunk(size);
   size_t at = 0;
   do {
     const size_t length = std::min(chunk, size - at);
@@ -121,7 +126,8 @@ Task local_reduce(Group& group, uint32_t reader, std::byte* to, const std::byte*
     // Shares pay for their second step only where many members fold them at the same time.
     const bool alone =
         reader != Group::kEveryone && (group.board.size() <= kFewMembers || engine.crowded());
-    const size_t chunk = kChunk - kChunk % reducer.element_size();
+    const size_t most = alone ? std::max(pipelined_chunk(size), reducer.element_size()) : kChunk;
+    const size_t chunk = most - most % reducer.element_size();
     for (size_t at = 0; at < size; at += chunk) {
       co_await (alone ? fold_alone : reduce_chunk)(group, reader, to ? to + at : nullptr, from + at,
                                                    std::min(chunk, size - at), reducer);

@@ -1,8 +1,11 @@
 // Choosing a provider, opening it, and what is reported when a peer or a key is bad.
 #include <fcntl.h>
 #include <malloc.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 
 #include <csignal>
+#include <filesystem>
 #include <set>
 
 #include "net/fabric/test_support.h"
@@ -182,6 +185,27 @@ TEST(Failure, AnOversizedPacketFromAnotherJobIsDropped) {
   EXPECT_EQ(pair.b->packets.size(), 0U);
   pair.connect();
   EXPECT_THAT(pair.b->failures, IsEmpty());
+}
+
+TEST(Connections, OnLoopbackNeitherEndIsPaced) {
+  Pair pair(Survey().usable.at(0));
+  pair.connect();
+  unsigned ends = 0;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
+    const int descriptor = std::stoi(entry.path().filename());
+    tcp_info state{};
+    socklen_t size = sizeof state;
+    if (getsockopt(descriptor, IPPROTO_TCP, TCP_INFO, &state, &size) != 0 ||
+        state.tcpi_state != TCP_ESTABLISHED) {
+      continue;
+    }
+    std::array<char, 17> algorithm{};
+    size = algorithm.size() - 1;
+    getsockopt(descriptor, IPPROTO_TCP, TCP_CONGESTION, algorithm.data(), &size);
+    EXPECT_STREQ(algorithm.data(), "reno");
+    ++ends;
+  }
+  EXPECT_EQ(ends, 2U);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include <gasnet_ratomic.h>
 
 #include <array>
+#include <chrono>
 #include <thread>
 
 #include "tests/behaviour/fixture.h"
@@ -246,6 +247,23 @@ TEST_F(Progress, APollingThreadAnswersWhileItsRankComputes) {
     };
     while_not_polling(target, 0, work);
     if (me() == target) GASNET_BLOCKUNTIL(handled == 1);
+  }
+}
+
+TEST_F(Progress, OnePollFindsANeighboursMessageOnAnIdleRingOrInALane) {
+  gex_Rank_t neighbours = 0;
+  gex_System_QueryNbrhdInfo(nullptr, &neighbours, nullptr);
+  if (neighbours == 1 || has_polling_threads()) GTEST_SKIP() << "it needs a neighbour, and no help";
+  // Idle queues are given up within this time.
+  const auto later = std::chrono::steady_clock::now() + std::chrono::milliseconds(500);
+  while (std::chrono::steady_clock::now() < later) gasnet_AMPoll();
+  for (unsigned sent = 1; sent <= 20; ++sent) {
+    while_not_polling(
+        0, 1, [] { gex_AM_RequestShort0(world(), 0, kShort, 0); }, [] {},
+        [&] {
+          gasnet_AMPoll();
+          EXPECT_EQ(handled, sent);
+        });
   }
 }
 

@@ -202,7 +202,7 @@ TEST_F(Vis, VectorTransfersMatchTheModel) {
 
 TEST_F(Vis, IndexedTransfersMatchTheModel) {
   for_each_case(3, [](Random& random, gex_TM_t team) {
-    const size_t unit = random.pick({1, 4, 8, 50, 9000});
+    const size_t unit = random.pick({1, 3, 4, 8, 50, 300, 9000});
     const size_t to_size = unit * random.pick({1, 1, 2, 3});
     const size_t from_size = unit * random.pick({1, 1, 2, 6});
     const size_t total = 6 * unit * random.below(std::min<size_t>(40000 / unit, 1500));
@@ -254,6 +254,26 @@ TEST_F(Vis, APeerHearsOfAPutOnceAndOnlyAfterItsData) {
   }
   barrier();
   EXPECT_EQ(notices, sent);
+}
+
+TEST_F(Vis, ALonePieceIsMovedAndAnnouncedLikeAnyOther) {
+  const Notice notice = {24, 1};
+  Bytes data = pattern(notice.element, notice.element);
+  notices = 0;
+  barrier();
+  const gex_Memvec_t to = {area(next()), data.size()};
+  const gex_Memvec_t from = {data.data(), data.size()};
+  gex_VIS_SetPeerCompletionHandler(kNotice, &notice, sizeof notice, 0);
+  gex_VIS_VectorPutBlocking(world(), next(), 1, &to, 1, &from, 0);
+  GASNET_BLOCKUNTIL(notices != 0);
+
+  Bytes got(data.size());
+  void* here = got.data();
+  void* there = area(next(), kShare);
+  gex_VIS_StridedPutBlocking(world(), next(), there, nullptr, data.data(), nullptr, data.size(),
+                             nullptr, 0, 0);
+  gex_VIS_IndexedGetBlocking(world(), 1, &here, got.size(), next(), 1, &there, got.size(), 0);
+  EXPECT_EQ(got, data);
 }
 
 }  // namespace

@@ -99,8 +99,12 @@ NABE_INLINE void nabe_copy(void* _to, const void* _from, size_t _bytes) {
   if (NABE_LIKELY(_bytes == 8)) {
     __builtin_memmove(_to, _from, 8);
   } else if (_bytes > 48) {
-    if (_bytes < NABE_LEAST_BULK) {
-      __builtin_memmove(_to, _from, _bytes);
+    if (NABE_LIKELY(_bytes < NABE_LEAST_BULK)) {
+      /* The source is made to depend on the destination. Loads that run ahead of the last copy's
+       * stores, at the same place in another page, take twice as long. */
+      uintptr_t _same = (uintptr_t)_to;
+      __asm__("" : "+r"(_same));
+      __builtin_memmove(_to, (const char*)_from + (_same - (uintptr_t)_to), _bytes);
     } else {
       nabe_copy_bulk(_to, _from, _bytes);
     }

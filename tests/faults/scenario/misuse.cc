@@ -121,6 +121,14 @@ MISUSE(unequal_vectors, kWithin, "gex_VIS_VectorPut.*different numbers of bytes"
        const gex_Memvec_t to = {there, 8};
        const gex_Memvec_t from = {here, 9};
        gex_VIS_VectorPutBlocking(world, 1, 1, &to, 1, &from, 0));
+MISUSE(lone_piece_past_segment, kWithin, "gex_VIS_VectorPut.* end 1 byte past rank 1's segment",
+       const gex_Memvec_t to = {there + kSegment - 7, 8};
+       const gex_Memvec_t from = {here, 8};
+       gex_VIS_VectorPutBlocking(world, 1, 1, &to, 1, &from, 0));
+MISUSE(index_past_segment, kWithin, "gex_VIS_IndexedGet.* end 1 byte past rank 1's segment",
+       void* const to[] = {here, here + 3};
+       void* const from[] = {there + kSegment - 3, there + kSegment - 2};
+       gex_VIS_IndexedGetBlocking(world, 2, to, 3, 1, 2, from, 3, 0));
 MISUSE(type_outside_domain, kAcross, "gex_AD_OpNBI.*created for GEX_DT_U64, not GEX_DT_I32",
        gex_AD_OpNBI_I32(domain, nullptr, 1, there, GEX_OP_ADD, 1, 0, 0));
 MISUSE(operation_outside_domain, kAcross, "gex_AD_OpNBI.*GEX_OP_XOR is not one of the domain's",

@@ -62,7 +62,14 @@ std::optional<Timing> measure(Workspace& workspace, const Kernel& kernel, size_t
 
   std::vector<double> batches = {last};
   for (double spent = last; batches.size() < kBatches && spent < 2 * budget;) {
-    spent += batches.emplace_back(time_batch(workspace, *trial, static_cast<uint64_t>(count)));
+    last = time_batch(workspace, *trial, static_cast<uint64_t>(count));
+    if (last < goal / 4) {  // the earlier ones were slowed by memory's first use
+      count = std::floor(count * std::min(goal / last, 16.0));
+      batches.clear();
+      spent = 0;
+    } else {
+      spent += batches.emplace_back(last);
+    }
   }
   const bool correct = workspace.largest(trial->verify() ? 0 : 1) == 0;
   std::ranges::sort(batches);
