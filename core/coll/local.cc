@@ -26,8 +26,10 @@ bool reads(const Group& group, uint32_t reader) {
   return reader == Group::kEveryone || reader == group.board.me();
 }
 
-// Several chunks to a transfer, so that its reader starts while its writer goes on.
+// Several chunks to a transfer, so that its reader starts while its writer goes on. Where they take
+// turns on a CPU, it is better that the writer can get far ahead.
 size_t pipelined_chunk(size_t size) {
+  if (engine.crowded()) return kChunk;
   return std::clamp(pshm::round_up(size / 8, pshm::kLine), kLeastChunk, kChunk);
 }
 
@@ -114,7 +116,7 @@ Task local_broadcast(Group& group, uint32_t root, std::byte* to, const std::byte
     if (to && !(is_root && to == from))
       nabe_copy(to + at, is_root ? from + at : board.notice(root, length), length);
     board.finish();
-    if (!is_root && size > chunk) group.wake(root);
+    if (!is_root && size > kLeastChunk) group.wake(root);
   } while ((at += chunk) < size);
 }
 
