@@ -21,7 +21,8 @@ class NewDescriptors {
 };
 
 // Marks the sockets that are bound to `own` or connected to `peer`. On loopback, where nothing is
-// congested, it also frees them from the host's congestion control: BBR's pacing halves their speed.
+// congested, it also frees them from the host's congestion control: BBR's pacing halves their
+// speed.
 void adopt_connections(const IpAddress& own, const IpAddress& peer);
 
 }  // namespace nabe::net::fabric
