@@ -2,6 +2,7 @@
 
 #include <oneapi/tbb/concurrent_unordered_map.h>
 
+#include <map>
 #include <mutex>
 
 #include "core/event/graveyard.h"
@@ -17,7 +18,7 @@ struct Registry {
   std::mutex mutex;
   std::vector<Team*> live;
   tbb::concurrent_unordered_map<uint32_t, Team*> pairs;  // read without the mutex, also by handlers
-  std::vector<RankTable<Peer>> pair_rows;
+  std::map<uint32_t, RankTable<Peer>> pair_rows;  // by remote endpoint, on which alone they depend
 };
 
 Registry& registry() {
@@ -57,9 +58,12 @@ Team& Team::pair(uint32_t local_endpoint, uint32_t remote_endpoint) {
   team.local_endpoint_ = local_endpoint;
   team.remote_endpoint_ = remote_endpoint;
   team._rank = directory.me();
-  guarded("gex_TM_Pair",
-          [] { registry().pair_rows.emplace_back(kPeerExtent, pshm::Mapping::kCopy); });
-  team.enlist(registry().pair_rows.back().rows(), job().layout().neighborhoods.mates());
+  const std::span<Peer> rows = guarded("gex_TM_Pair", [&] {
+    return registry()
+        .pair_rows.try_emplace(remote_endpoint, kPeerExtent, pshm::Mapping::kCopy)
+        .first->second.rows();
+  });
+  team.enlist(rows, job().layout().neighborhoods.mates());
   pairs.emplace(key, &team);
   return team;
 }
