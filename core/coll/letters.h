@@ -13,10 +13,10 @@ namespace nabe::coll {
 
 inline constexpr uint32_t kNobody = ~uint32_t{0};
 
-// Memory that a member has been offered, and may read for as long as this lives.
 struct Withdraw {
   void operator()(nabe_net_window* window) const;
 };
+// Memory that a member has been offered, and may read for as long as this lives.
 using Loan = std::unique_ptr<nabe_net_window, Withdraw>;
 
 // Sends `out` to one member and receives `in` from another, at once. Either may be kNobody.

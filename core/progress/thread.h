@@ -81,11 +81,13 @@ inline void enter(const char* call) {
     admit_thread(call);
 }
 
-// Opens the library to threads, and closes it again.
+// What a new thread is shown.
 struct Premises {
   const pshm::Inbox* inbox;
   const uint32_t* wanted;  // as in nabe_lookout_t
 };
+
+// Opens the library to threads, and closes it again.
 void welcome_threads(const Premises& premises);
 void turn_threads_away();
 

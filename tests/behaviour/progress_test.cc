@@ -56,6 +56,18 @@ void expect_all_answered(uint64_t count) {
   EXPECT_EQ(handled, count);
 }
 
+// Rank 1 sends `count` requests while rank 0 does not poll. After each, one `call` must handle it.
+void expect_each_handled_by(uint64_t count, const std::function<void()>& call) {
+  for (uint64_t sent = 1; sent <= count; ++sent) {
+    while_not_polling(
+        0, 1, [] { gex_AM_RequestShort0(world(), 0, kShort, 0); }, [] {},
+        [&] {
+          call();
+          EXPECT_EQ(handled, sent);
+        });
+  }
+}
+
 // A queue of two moves only when both ends are running, which is slow with more ranks than CPUs.
 unsigned scaled(unsigned count) { return count / ranks() / (getenv("NABE_QUEUE_DEPTH") ? 8 : 1); }
 
@@ -201,14 +213,7 @@ TEST_F(Progress, EachRequestOfASlowSenderPolls) {
     gex_AM_RequestShort0(world(), 0, kNothing, 0);
   };
   for (int i = 0; me() == 0 && i < 300; ++i) send_slowly();
-  for (uint64_t round = 1; round <= 2; ++round) {
-    while_not_polling(
-        0, 1, [] { gex_AM_RequestShort0(world(), 0, kShort, 0); }, [] {},
-        [&] {
-          send_slowly();
-          EXPECT_EQ(handled, round);
-        });
-  }
+  expect_each_handled_by(2, send_slowly);
 }
 
 TEST_F(Progress, ARankThatComputesServesRmaAndAtomicsButRunsNoHandler) {
@@ -251,20 +256,12 @@ TEST_F(Progress, APollingThreadAnswersWhileItsRankComputes) {
 }
 
 TEST_F(Progress, OnePollFindsANeighboursMessageOnAnIdleRingOrInALane) {
-  gex_Rank_t neighbours = 0;
-  gex_System_QueryNbrhdInfo(nullptr, &neighbours, nullptr);
-  if (neighbours == 1 || has_polling_threads()) GTEST_SKIP() << "it needs a neighbour, and no help";
+  if (ranks() == 1 || !first_two_are_neighbours() || has_polling_threads())
+    GTEST_SKIP() << "it needs a neighbour, and no other thread that polls";
   // Idle queues are given up within this time.
   const auto later = std::chrono::steady_clock::now() + std::chrono::milliseconds(500);
   while (std::chrono::steady_clock::now() < later) gasnet_AMPoll();
-  for (unsigned sent = 1; sent <= 20; ++sent) {
-    while_not_polling(
-        0, 1, [] { gex_AM_RequestShort0(world(), 0, kShort, 0); }, [] {},
-        [&] {
-          gasnet_AMPoll();
-          EXPECT_EQ(handled, sent);
-        });
-  }
+  expect_each_handled_by(20, [] { gasnet_AMPoll(); });
 }
 
 }  // namespace
