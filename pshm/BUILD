@@ -38,6 +38,7 @@ nabe_library(
         "cells.h",
         "lane.h",
         "leases.h",
+        "member_set.h",
         "ring.h",
         "watch.h",
     ],

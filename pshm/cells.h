@@ -23,6 +23,14 @@ class Cells {
     uint64_t size;
   };
 
+  static constexpr unsigned kSizes = 3;
+  static constexpr unsigned kIds = 5 * 64;
+
+  // Which of the three sizes a body takes, from the smallest.
+  static constexpr unsigned size_for(size_t size) {
+    return (sizeof(Header) + size > kSmall) + (sizeof(Header) + size > kMiddle);
+  }
+
   // How many cells can be claimed at once when each word lends at most `depth`.
   static constexpr uint32_t count(uint32_t depth) {
     uint32_t total = 0;
@@ -74,7 +82,7 @@ class Cells {
   static constexpr size_t kSmall = 256;
   static constexpr size_t kMiddle = 4096 + kSmall;
   static constexpr size_t kLarge = kMaxBody + kSmall;
-  static constexpr unsigned kWords = 5;
+  static constexpr unsigned kWords = kIds / 64;
   static constexpr std::array<Shelf, kWords> kShelves = {{
       {0, kSmall, 64},
       {64 * kSmall, kSmall, 64},

@@ -9,6 +9,8 @@
 
 namespace nabe::pshm {
 
+void fence_other_threads() { syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0); }
+
 void Gate::admit_thread() {
   static std::mutex arrivals;
   static bool first = true;
@@ -19,7 +21,7 @@ void Gate::admit_thread() {
     crowd_ = syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0) != 0;
   } else if (!crowd_.exchange(true)) {
     // After this, the first thread either sees `crowd_` or has made its `solo_` visible.
-    syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0);
+    fence_other_threads();
   }
 }
 

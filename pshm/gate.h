@@ -6,6 +6,9 @@
 
 namespace nabe::pshm {
 
+// Acts as a full fence in each of this process's threads, once one has been admitted to the gates.
+void fence_other_threads();
+
 class Gate {
  public:
   // Each thread calls this once, before it tries any gate.

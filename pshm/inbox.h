@@ -113,11 +113,7 @@ class Inbox {
     if (!gate.try_lock()) return 0;
     const unsigned count = ring.drain(deliver);
     gate.unlock();
-    std::atomic<uint32_t>& waiter = mailboxes_.box(mailboxes_.me()).rings[channel].waiter;
-    if (const uint32_t member = waiter.load(std::memory_order_relaxed)) {
-      waiter.store(0, std::memory_order_relaxed);
-      mailboxes_.door(member - 1).bell.ring();
-    }
+    if (count != 0) mailboxes_.wake_writers(mailboxes_.box(mailboxes_.me()).rings[channel], count);
     return count;
   }
 

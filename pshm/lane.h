@@ -60,17 +60,16 @@ class LaneWriter {
   }
 
   Lane* lane() const { return lane_; }
-  uint32_t position() const { return next_; }
 
-  // Room for a body from known credit, or null. Holds nothing: to cancel, do not commit.
+  // Room for a body from known credit, or null. Commit or cancel follows before the next call.
   [[gnu::always_inline]] std::byte* reserve(size_t size) {
-    if (next_ == limit_) [[unlikely]]
-      return nullptr;
-    if (size <= Lane::Slot::kInline) return slot().body.data();
+    const uint32_t position = next_;
+    if (size <= Lane::Slot::kInline)
+      return claim(position) > 0 ? slot(position).body.data() : nullptr;
     const auto bytes = static_cast<uint32_t>(size);
     const uint32_t to_end = arena_size_ - (arena_next_ & (arena_size_ - 1));
     const uint32_t skipped = bytes > to_end ? to_end : 0;  // a body never wraps
-    if (skipped + bytes > arena_limit_ - arena_next_) [[unlikely]]
+    if (skipped + bytes > arena_limit_ - arena_next_ || claim(position) <= 0) [[unlikely]]
       return nullptr;
     arena_start_ = arena_next_ + skipped;
     return arena_ + (arena_start_ & (arena_size_ - 1));
@@ -78,7 +77,8 @@ class LaneWriter {
 
   // Publishes the first `size` bytes of what reserve(`reserved`) gave.
   [[gnu::always_inline]] void commit(uint64_t tag, size_t size, size_t reserved) {
-    Lane::Slot& target = slot();
+    const uint32_t position = next_ - 1;
+    Lane::Slot& target = slot(position);
     auto size_word = static_cast<uint32_t>(size);
     if (reserved > Lane::Slot::kInline) {
       arena_next_ = arena_start_ + round_up(size_word, kLine);
@@ -89,8 +89,10 @@ class LaneWriter {
       if (arena_limit_ != arena_next_)
         prefetch_for_write(arena_ + (arena_next_ & (arena_size_ - 1)));
     }
-    publish(target, next_++, tag, size_word);
+    publish(target, position, tag, size_word);
   }
+
+  void cancel() { __atomic_store_n(&next_, next_ - 1, __ATOMIC_RELEASE); }
 
   // Collects credit for a body of `size` bytes. The arena is backed when a body first needs it, and
   // doubles once its traffic has earned the pages. Offsets change then, so until the reader has
@@ -117,12 +119,11 @@ class LaneWriter {
   template <class Fill>
   [[gnu::always_inline]] bool post(uint64_t tag, uint32_t size, bool streaming, Fill&& fill) {
     const uint32_t position = next_;
-    const uint32_t room = limit_ - position;
-    if (room == 0) [[unlikely]]
+    const int32_t room = claim(position);
+    if (room <= 0) [[unlikely]]
       return false;
-    next_ = position + 1;
-    if (streaming && room > kAhead) prefetch_for_write(&lane_->slots[(position + kAhead) & mask_]);
-    Lane::Slot& target = lane_->slots[position & mask_];
+    if (streaming && room > kAhead) prefetch_for_write(&slot(position + kAhead));
+    Lane::Slot& target = slot(position);
     fill(target.body.data());
     publish(target, position, tag, size);
     return true;
@@ -130,13 +131,42 @@ class LaneWriter {
 
   // Starts taking a free slot's line from the reader.
   void warm(bool ahead = false) const {
-    const uint32_t distance = ahead ? kAhead : 0;
-    if (limit_ - next_ > distance) prefetch_for_write(&lane_->slots[(next_ + distance) & mask_]);
+    const int32_t distance = ahead ? kAhead : 0;
+    if (room_from(next_) > distance) prefetch_for_write(&slot(next_ + distance));
+  }
+
+  // These two let another thread take an idle lane away, at no cost to the writer. Neither may run
+  // beside replenish(). The first withdraws the credit of an empty lane, so that the writer's next
+  // message needs replenish().
+  void close_if_empty() {
+    const uint32_t consumed = lane_->credit.load(std::memory_order_relaxed).slot;
+    if (__atomic_load_n(&next_, __ATOMIC_RELAXED) == consumed)
+      __atomic_store_n(&limit_, consumed, __ATOMIC_RELAXED);
+  }
+  // Whether it is empty and has no credit. Once the writer's thread has been fenced since the
+  // closing, that also means that the writer is not in the middle of a message.
+  bool closed() const {
+    // The acquires pair with the releases in cancel() and LaneReader::return_credit().
+    return __atomic_load_n(&next_, __ATOMIC_ACQUIRE) == limit_ &&
+           lane_->credit.load(std::memory_order_acquire).slot == limit_;
   }
 
  private:
-  static constexpr uint32_t kAhead = 32;
+  static constexpr int32_t kAhead = 32;
 
+  int32_t room_from(uint32_t position) const {
+    return static_cast<int32_t>(__atomic_load_n(&limit_, __ATOMIC_RELAXED) - position);
+  }
+  // Takes the next slot if there is room, and returns the room. It moves on before it looks, so
+  // that either it sees a closing or closed() sees it.
+  [[gnu::always_inline]] int32_t claim(uint32_t position) {
+    __atomic_store_n(&next_, position + 1, __ATOMIC_RELAXED);
+    std::atomic_signal_fence(std::memory_order_seq_cst);  // pairs with the fence in Outbox::sweep()
+    const int32_t room = room_from(position);
+    if (room <= 0) [[unlikely]]
+      __atomic_store_n(&next_, position, __ATOMIC_RELAXED);
+    return room;
+  }
   static void publish(Lane::Slot& slot, uint32_t position, uint64_t tag, uint32_t size) {
     slot.size = size;
     slot.tag = tag;
@@ -154,7 +184,7 @@ class LaneWriter {
     madvise(arena_, arena_size_, MADV_POPULATE_WRITE);
     arena_backed_ = true;
   }
-  Lane::Slot& slot() const { return lane_->slots[next_ & mask_]; }
+  Lane::Slot& slot(uint32_t position) const { return lane_->slots[position & mask_]; }
 
   Lane* lane_ = nullptr;
   std::byte* arena_ = nullptr;

@@ -66,6 +66,7 @@ TEST_F(LaneTest, AnUncommittedReservationDeliversNothing) {
   writer.replenish(200);
   ASSERT_NE(writer.reserve(200), nullptr);
   EXPECT_FALSE(reader.ready());
+  writer.cancel();
   EXPECT_TRUE(send(7, 256));
   EXPECT_EQ(receive(), std::vector<uint64_t>{7});
 }

@@ -79,6 +79,26 @@ class Mailboxes {
   // For the lanes that are leased through this view from now on.
   void limit_arenas(uint32_t bytes) { capacity_.arena = bytes; }
 
+  // After `cells` of the ring's have been freed. It wakes only as many of those that wait as can
+  // go on, or a crowd would wake for each cell.
+  void wake_writers(Ring& ring, unsigned cells) const {
+    for (MemberSet& waiting : ring.waiting) wake(waiting, cells);
+    ring.refused.for_each(members_, [&](uint32_t member) {
+      ring.refused.remove(member);
+      door(member).bell.ring();
+      return true;
+    });
+  }
+  // Wakes up to `count` that sleep. Those that are awake will look again before they do.
+  void wake(MemberSet& waiting, unsigned count) const {
+    waiting.for_each(members_, [&](uint32_t member) {
+      if (!door(member).bell.has_sleepers()) return true;
+      waiting.remove(member);
+      door(member).bell.ring();
+      return --count != 0;
+    });
+  }
+
  private:
   Door* doors_ = nullptr;
   Mailbox* boxes_ = nullptr;

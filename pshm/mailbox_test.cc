@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <deque>
+#include <set>
 #include <thread>
 #include <vector>
 
@@ -12,10 +14,13 @@ namespace {
 
 class MailboxTest : public testing::Test {
  protected:
-  MailboxTest() { inbox.open(mailboxes); }
+  MailboxTest() {
+    Gate::admit_thread();
+    inbox.open(mailboxes);
+  }
   static bool send(Outbox& outbox, uint64_t tag, Channel channel = Channel::kRequest) {
     const size_t size = tag % 100;
-    std::byte* body = outbox.reserve(0, channel, size);
+    std::byte* body = outbox.reserve(0, channel, size, Outbox::IfFull::kGivesUp);
     if (!body) return false;
     fill(body, tag, size);
     outbox.commit(0, channel, tag, size, size);
@@ -45,12 +50,48 @@ class MailboxTest : public testing::Test {
 TEST_F(MailboxTest, ABusySenderLeasesALaneAndAnIdleOneGivesItBack) {
   Outbox outbox(mailboxes);
   for (int i = 0; i < 40; ++i) ASSERT_TRUE(send(outbox, i) && receive() == 1);
-  ASSERT_TRUE(send(outbox, 1));
+  for (int i = 0; i < 5; ++i) {
+    outbox.sweep();
+    ASSERT_TRUE(send(outbox, 1) && receive() == 1);
+  }
   outbox.sweep();
   EXPECT_EQ(leased(), 1U);
   outbox.sweep();
-  EXPECT_EQ(receive(), 1U) << "a returned lane is drained before it is freed";
+  EXPECT_EQ(receive(), 0U);
   EXPECT_EQ(leased(), 0U);
+  EXPECT_TRUE(send(outbox, 1) && receive() == 1) << "the sender is back on the ring";
+}
+
+TEST_F(MailboxTest, AnEndedSendersLaneIsDrainedBeforeItIsFreed) {
+  {
+    Outbox outbox(mailboxes);
+    for (int i = 0; i < 40; ++i) ASSERT_TRUE(send(outbox, i) && receive() == 1);
+    ASSERT_TRUE(send(outbox, 1));
+  }
+  EXPECT_EQ(receive(), 1U);
+  EXPECT_EQ(leased(), 0U);
+}
+
+TEST_F(MailboxTest, AFullLaneIsNotIdle) {
+  Outbox outbox(mailboxes);
+  for (int i = 0; i < 40; ++i) send(outbox, 1);
+  for (int i = 0; i < 100; ++i) {
+    outbox.sweep();
+    EXPECT_FALSE(send(outbox, 1));
+  }
+  EXPECT_EQ(leased(), 1U);
+}
+
+TEST_F(MailboxTest, ALaneWithAnOpenReservationIsNotIdle) {
+  Outbox outbox(mailboxes);
+  for (int i = 0; i < 40; ++i) ASSERT_TRUE(send(outbox, i) && receive() == 1);
+  outbox.sweep();
+  std::byte* body = outbox.reserve(0, Channel::kRequest, 99, Outbox::IfFull::kGivesUp);
+  for (int i = 0; i < 5; ++i) outbox.sweep();
+  EXPECT_EQ(leased(), 1U);
+  fill(body, 99, 99);
+  outbox.commit(0, Channel::kRequest, 99, 99, 99);
+  EXPECT_EQ(receive(), 1U);
 }
 
 TEST_F(MailboxTest, TheDoorNamesARingForAsLongAsItHasAMessage) {
@@ -76,20 +117,22 @@ TEST_F(MailboxTest, MoreSendersThanLanesAndSeveralReceiversLoseNothing) {
   constexpr uint64_t kEach = 3000;
   std::atomic<uint64_t> received = 0;
   {
+    std::deque<Outbox> outboxes;
     std::vector<std::jthread> threads;
-    threads.reserve(kSenders + 2);
+    threads.reserve(kSenders + 3);
     for (uint64_t s = 0; s < kSenders; ++s) {
-      threads.emplace_back([&] {
-        Outbox outbox(mailboxes);
+      threads.emplace_back([&outbox = outboxes.emplace_back(mailboxes)] {
         for (uint64_t tag = 1; tag <= kEach; ++tag) {
           while (!send(outbox, tag)) std::this_thread::yield();
-          if (tag % 50 == 0) {
-            outbox.sweep();
-            outbox.sweep();
-          }
+          for (int i = 0; tag % 50 == 0 && i < 4; ++i) std::this_thread::yield();
         }
       });
     }
+    threads.emplace_back([&] {
+      for (; received < kSenders * kEach; std::this_thread::yield()) {
+        for (Outbox& outbox : outboxes) outbox.sweep();
+      }
+    });
     for (int r = 0; r < 2; ++r) {
       threads.emplace_back([&] {
         Gate::admit_thread();
@@ -99,6 +142,80 @@ TEST_F(MailboxTest, MoreSendersThanLanesAndSeveralReceiversLoseNothing) {
   }
   EXPECT_EQ(received, kSenders * kEach);
   EXPECT_EQ(sum, kSenders * kEach * (kEach + 1) / 2);
+}
+
+// Member 0 receives, and its four large cells are taken.
+class FullRing : public testing::Test {
+ protected:
+  static constexpr uint32_t kMembers = 80;
+  static constexpr size_t kLarge = 5000;
+
+  FullRing() {
+    Gate::admit_thread();
+    for (uint32_t me = 0; me < kMembers; ++me)
+      outboxes.emplace_back(views.emplace_back(memory.data(), kMembers, me, Capacity{}));
+    inbox.open(views[0]);
+    for (int i = 0; i < 4; ++i) EXPECT_TRUE(send(0));
+  }
+  bool send(uint32_t member, Outbox::IfFull if_full = Outbox::IfFull::kWaits) {
+    if (!outboxes[member].reserve(0, Channel::kRequest, kLarge, if_full)) return false;
+    outboxes[member].commit(0, Channel::kRequest, 0, kLarge, kLarge);
+    return true;
+  }
+  void fail_and_sleep(uint32_t member, Outbox::IfFull if_full = Outbox::IfFull::kWaits) {
+    EXPECT_FALSE(send(member, if_full));
+    bell(member).arm();
+  }
+  unsigned receive() {
+    return inbox.drain(Leases::kLanes, [](uint32_t) {}, [](Message) {});
+  }
+  Doorbell& bell(uint32_t member) const { return views[0].door(member).bell; }
+
+  Mapping memory = zeroed(Mailboxes::bytes(kMembers));
+  std::deque<Mailboxes> views;
+  std::deque<Outbox> outboxes;
+  Inbox inbox;
+};
+
+TEST_F(FullRing, EachFreedCellWakesOneSleeperUntilAllHaveSent) {
+  std::set<uint32_t> asleep;
+  for (uint32_t member = 1; member < kMembers; ++member) {
+    fail_and_sleep(member);
+    asleep.insert(member);
+  }
+  while (!asleep.empty()) {
+    const size_t expected = std::min<size_t>(receive(), asleep.size());
+    ASSERT_NE(expected, 0U);
+    ASSERT_EQ(
+        std::erase_if(
+            asleep, [&](uint32_t member) { return !bell(member).has_sleepers() && send(member); }),
+        expected);
+  }
+}
+
+TEST_F(FullRing, SendersThatGaveUpAreWokenAndTakeNobodysTurn) {
+  for (uint32_t member = 1; member < 10; ++member) fail_and_sleep(member, Outbox::IfFull::kGivesUp);
+  fail_and_sleep(10);
+  receive();
+  for (uint32_t member = 1; member <= 10; ++member) EXPECT_FALSE(bell(member).has_sleepers());
+}
+
+TEST_F(FullRing, ASenderThatGetsALaneInsteadPassesItsTurnOn) {
+  for (int i = 0; i < 14; ++i) EXPECT_FALSE(send(1));
+  for (uint32_t member = 1; member <= 5; ++member) fail_and_sleep(member);
+  receive();
+  EXPECT_TRUE(bell(5).has_sleepers());
+  EXPECT_TRUE(send(1));
+  EXPECT_FALSE(bell(5).has_sleepers());
+}
+
+TEST_F(FullRing, ACancelledCellWakesASleeper) {
+  receive();
+  for (int i = 0; i < 3; ++i) EXPECT_TRUE(send(0));
+  ASSERT_TRUE(outboxes[1].reserve(0, Channel::kRequest, kLarge, Outbox::IfFull::kWaits));
+  fail_and_sleep(2);
+  outboxes[1].cancel(0, Channel::kRequest);
+  EXPECT_FALSE(bell(2).has_sleepers());
 }
 
 }  // namespace

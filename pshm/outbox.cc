@@ -1,5 +1,7 @@
 #include "pshm/outbox.h"
 
+#include "pshm/gate.h"
+
 namespace nabe::pshm {
 namespace {
 
@@ -13,27 +15,52 @@ Outbox::Outbox(const Mailboxes& mailboxes)
 }
 
 Outbox::~Outbox() {
-  for (const uint32_t route_index : active_) give_back(route_index);
+  for (const uint32_t route_index : leased_) give_back(route_index);
 }
 
-std::byte* Outbox::reserve(uint32_t member, Channel channel, size_t size) {
+std::byte* Outbox::reserve(uint32_t member, Channel channel, size_t size, IfFull if_full) {
   Route& way = route(member, channel);
   if (!way.lane.lane()) {
-    if (way.attempts++ == 0) active_.push_back(member * kChannels + index(channel));
-    if (way.attempts == 2 * kAttemptsPerLease) way.attempts = kAttemptsPerLease;
-    if (way.attempts == kAttemptsPerLease) lease(member, channel);
+    const uint32_t sweeps = sweeps_.load(std::memory_order_relaxed);
+    if (std::exchange(way.counted_since, sweeps) != sweeps) way.attempts = 0;
+    if (++way.attempts % kAttemptsPerLease == 0) lease(member, channel);
   }
-  if (!way.lane.lane()) {
-    Ring& ring = mailboxes_.box(member).rings[index(channel)];
-    std::byte* body = rings_[index(channel)].reserve(ring, size);
-    if (!body && ring.waiter.load(std::memory_order_relaxed) == 0) {
-      ring.waiter.store(mailboxes_.me() + 1, std::memory_order_relaxed);
-    }
-    return body;
-  }
+  std::byte* body = way.lane.lane() ? reserve_in_lane(way, size) : nullptr;
+  return way.lane.lane() ? body : reserve_in_ring(member, channel, size, if_full);
+}
+
+// Leaves the route without a lane if a sweep has taken it.
+std::byte* Outbox::reserve_in_lane(Route& way, size_t size) {
   if (std::byte* body = way.lane.reserve(size)) return body;
+  const std::lock_guard lock(leases_);
+  if (way.reclaimed) {
+    way = {};
+    return nullptr;
+  }
   way.lane.replenish(size);
   return way.lane.reserve(size);
+}
+
+std::byte* Outbox::reserve_in_ring(uint32_t member, Channel channel, size_t size, IfFull if_full) {
+  Ring& ring = mailboxes_.box(member).rings[index(channel)];
+  if (std::byte* body = rings_[index(channel)].reserve(ring, size)) {
+    stop_waiting(channel, true);
+    return body;
+  }
+  MemberSet* writers = &ring.refused;
+  if (if_full == IfFull::kWaits)
+    writers = waiting_in_[index(channel)] = &ring.waiting[Cells::size_for(size)];
+  // The reader may have missed the entry, so this process must arm and try again before it sleeps.
+  if (writers->add(mailboxes_.me())) mailboxes_.door(mailboxes_.me()).bell.ring();
+  return nullptr;
+}
+
+void Outbox::stop_waiting(Channel channel, bool took_cell) {
+  MemberSet* waiting = std::exchange(waiting_in_[index(channel)], nullptr);
+  if (!waiting) return;
+  waiting->remove(mailboxes_.me());
+  mailboxes_.door(mailboxes_.me()).bell.ring();  // the entry may have been another thread's too
+  if (!took_cell) mailboxes_.wake(*waiting, 1);  // this one may have been woken for a cell
 }
 
 void Outbox::commit(uint32_t member, Channel channel, uint64_t tag, size_t size, size_t reserved) {
@@ -48,23 +75,33 @@ void Outbox::commit(uint32_t member, Channel channel, uint64_t tag, size_t size,
 }
 
 void Outbox::cancel(uint32_t member, Channel channel) {
-  if (!route(member, channel).lane.lane()) rings_[index(channel)].cancel();
+  LaneWriter& lane = route(member, channel).lane;
+  if (lane.lane()) return lane.cancel();
+  rings_[index(channel)].cancel();
+  mailboxes_.wake_writers(mailboxes_.box(member).rings[index(channel)], 1);
 }
 
 void Outbox::sweep() {
-  std::erase_if(active_, [this](uint32_t route_index) {
-    Route& way = routes_[route_index];
-    const bool idle = !way.lane.lane() || way.lane.position() == way.swept_at;
-    way.swept_at = way.lane.position();
-    if (idle) give_back(route_index);
-    return idle;
-  });
+  const std::unique_lock lock(leases_, std::try_to_lock);  // its holder may never go on
+  if (!lock) return;
+  sweeps_.fetch_add(1, std::memory_order_relaxed);
+  const auto closed = [this](uint32_t route_index) { return routes_[route_index].lane.closed(); };
+  if (std::ranges::any_of(leased_, closed)) {
+    fence_other_threads();
+    std::erase_if(leased_, [&](uint32_t route_index) {
+      if (!closed(route_index)) return false;
+      give_back(route_index);
+      return routes_[route_index].reclaimed = true;
+    });
+  }
+  for (const uint32_t route_index : leased_) routes_[route_index].lane.close_if_empty();
 }
 
 void Outbox::lease(uint32_t member, Channel channel) {
   Door& door = mailboxes_.door(member);
   const std::optional<unsigned> number = door.leases.take(channel);
   if (!number) return;
+  stop_waiting(channel, false);
   Mailbox& box = mailboxes_.box(member);
   Lane& lane = box.lanes[*number];
   lane.owner.store(mailboxes_.me(), std::memory_order_relaxed);
@@ -73,16 +110,14 @@ void Outbox::lease(uint32_t member, Channel channel) {
   way.lane = LaneWriter(lane, &box.arenas[arena_offset(*number)],
                         {capacity.slots, std::min(capacity.arena, arena_size(*number))});
   way.bell = &door.bell;
-  way.swept_at = way.lane.position();
+  const std::lock_guard lock(leases_);
+  leased_.push_back(member * kChannels + index(channel));
 }
 
 void Outbox::give_back(uint32_t route_index) {
   const uint32_t member = route_index / kChannels;
-  if (const Lane* lane = routes_[route_index].lane.lane()) {
-    const auto number = static_cast<unsigned>(lane - mailboxes_.box(member).lanes.data());
-    mailboxes_.door(member).leases.give_back(number);
-  }
-  routes_[route_index] = {};
+  const Lane* lane = routes_[route_index].lane.lane();
+  mailboxes_.door(member).leases.give_back(lane - mailboxes_.box(member).lanes.data());
 }
 
 }  // namespace nabe::pshm

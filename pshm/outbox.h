@@ -1,8 +1,9 @@
-// One thread's way into its neighbours' mailboxes. It starts on a receiver's ring, leases a lane
-// once it proves busy, and gives the lane back when it falls idle.
-// Per channel, each reservation is committed or cancelled before the next call.
+// One thread's way into its neighbours' mailboxes. It starts on a receiver's ring, and leases a
+// lane once it proves busy. Another thread's sweeps give the lane back when it falls idle. Per
+// channel, each reservation is committed or cancelled before the next call.
 #pragma once
 
+#include <mutex>
 #include <vector>
 
 #include "pshm/mailbox.h"
@@ -15,9 +16,13 @@ class Outbox {
   struct Route {
     LaneWriter lane;
     Doorbell* bell = nullptr;
-    uint32_t attempts = 0;  // on the ring, since the last sweep
-    uint32_t swept_at = 0;  // the lane's position then
+    uint32_t counted_since = 0;  // a sweep's number
+    uint16_t attempts = 0;       // on the ring, since then
+    bool reclaimed = false;      // a sweep has given the lane back
   };
+
+  // What the caller does if there is no room.
+  enum class IfFull : bool { kGivesUp, kWaits };
 
   // `mailboxes` outlives it.
   explicit Outbox(const Mailboxes& mailboxes);
@@ -29,9 +34,9 @@ class Outbox {
     return routes_[member * kChannels + index(channel)];
   }
 
-  // Room for `size` bytes, or null when the receiver is full. route().lane.reserve() is the
-  // inline short cut for a leased lane with credit in hand.
-  std::byte* reserve(uint32_t member, Channel channel, size_t size);
+  // Room for `size` bytes; or null, and then this process's bell rings once there may be some.
+  // route().lane.reserve() is the inline short cut for a leased lane with credit in hand.
+  std::byte* reserve(uint32_t member, Channel channel, size_t size, IfFull if_full);
   void commit(uint32_t member, Channel channel, uint64_t tag, size_t size, size_t reserved);
   void cancel(uint32_t member, Channel channel);
 
@@ -42,17 +47,25 @@ class Outbox {
       routes[size_t{member} * kChannels + channel].lane.warm();
   }
 
-  // Gives back each lane that has carried nothing since the last sweep.
+  // Gives back each lane that has stayed empty since the last sweep. Any thread may call it,
+  // whatever the outbox's own thread is doing.
   void sweep();
 
  private:
+  std::byte* reserve_in_lane(Route& way, size_t size);
+  std::byte* reserve_in_ring(uint32_t member, Channel channel, size_t size, IfFull if_full);
+  void stop_waiting(Channel channel, bool took_cell);
   void lease(uint32_t member, Channel channel);
   void give_back(uint32_t route_index);
 
   const Mailboxes& mailboxes_;
   std::vector<Route> routes_;
-  std::vector<uint32_t> active_;  // routes with a lane, or with attempts
   std::array<RingWriter, kChannels> rings_;
+  std::array<MemberSet*, kChannels> waiting_in_ = {};
+  std::atomic<uint32_t> sweeps_ = 0;
+
+  std::mutex leases_;             // also guards each lane's credit, and Route::reclaimed
+  std::vector<uint32_t> leased_;  // routes
 };
 
 }  // namespace nabe::pshm

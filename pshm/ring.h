@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "pshm/cells.h"
+#include "pshm/member_set.h"
 #include "pshm/message.h"
 #include "pshm/watch.h"
 
@@ -24,8 +25,10 @@ struct Ring {
   alignas(kApart) std::atomic<uint64_t> hint;  // some position that has been published
   alignas(kApart) std::array<std::atomic<uint64_t>, 256> entries;
   Cells cells;
-  // One of the writers that found no cell, plus one. The others look again after a time-out.
-  alignas(kApart) std::atomic<uint32_t> waiter;
+  // The writers that found no cell: those that wait for one, by its size, and those that gave up
+  // and may be waiting to try again.
+  alignas(kApart) std::array<MemberSet, Cells::kSizes> waiting;
+  MemberSet refused;
 };
 static_assert(Ring::mask(Capacity{}) < std::tuple_size_v<decltype(Ring::entries)>);
 

@@ -26,8 +26,8 @@ Draft* Draft::prepare(Channel channel, const Peer& peer, const Proposal& proposa
   size_t size = std::min(proposal.most, limit);
   std::byte* body = nullptr;
   const auto reserve = [&](size_t bytes) {
-    return body = this_thread.outbox->reserve(peer._neighbour, channel,
-                                              bytes + proposal.args * sizeof(Arg));
+    return body = this_thread.outbox->reserve(
+               peer._neighbour, channel, bytes + proposal.args * sizeof(Arg), if_full(options));
   };
   const bool room = is_self(peer) || with_room(channel, peer, options, [&] {
                       if (!is_neighbour(peer))

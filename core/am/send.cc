@@ -42,8 +42,9 @@ bool post_to_neighbour(Channel channel, const Peer& peer, const Frame& frame,
   }
   pshm::Outbox& outbox = *this_thread.outbox;
   std::byte* body = nullptr;
-  if (!with_room(channel, peer, options,
-                 [&] { return (body = outbox.reserve(peer._neighbour, channel, frame.size())); })) {
+  if (!with_room(channel, peer, options, [&] {
+        return (body = outbox.reserve(peer._neighbour, channel, frame.size(), if_full(options)));
+      })) {
     return false;
   }
   first();

@@ -142,6 +142,10 @@ inline Reason blocked(Channel channel, const Peer& peer, const SendOptions& opti
           channel == Channel::kReply ? Scope::kReplies : Scope::kEverything};
 }
 
+inline pshm::Outbox::IfFull if_full(const SendOptions& options) {
+  return options.immediate ? pshm::Outbox::IfFull::kGivesUp : pshm::Outbox::IfFull::kWaits;
+}
+
 // Tries `attempt` until it finds room; or just once, and returns false, if the send is immediate.
 template <class Attempt>
 bool with_room(Channel channel, const Peer& peer, const SendOptions& options, Attempt&& attempt) {

@@ -95,8 +95,10 @@ void Engine::set_spinning(bool spinning) {
 void Engine::set_polite(bool polite) { polite_ = polite; }
 
 void Engine::tick() {
-  ++ticks_;
-  wanted_ |= 1U << kAudit;
+  for_each_thread([](const ThreadState& thread) {
+    if (thread.outbox) thread.outbox->sweep();
+  });
+  request_audit();
 }
 
 template <Channel kChannel>
@@ -124,7 +126,6 @@ template <Channel kChannel>
     for (Source* source : sources_) {
       if (source) source->audit();
     }
-    sweep_if_due();
     inbox_.forget_empty_rings();
   }
   return moved;
@@ -214,7 +215,6 @@ void Engine::sleep(nabe_wait_t& wait, const Reason& reason, int64_t waited) {
   this_thread.awaited = reason.awaited;
   this_thread.waiting_since = wait._since;
   this_thread.sleeps += 1;
-  sweep_if_due();
   if (this_thread.is_founder) spreader_.announce_sleep();
   // A plain put rings no bell, so look again after a fraction of the time waited.
   bell.sleep(ticket, nanoseconds(std::clamp(waited / 4, kShortestSleep, longest_sleep_)));
@@ -243,14 +243,8 @@ void Engine::yield(int64_t start) {
 }
 
 void Engine::give_way() {
-  sweep_if_due();
   if (spins_ == 0 && wanted(kNetwork)) sources_[kNetwork]->resting(false);
   yield(now());
-}
-
-void Engine::sweep_if_due() const {
-  const uint32_t ticks = ticks_.load(std::memory_order_relaxed);
-  if (std::exchange(this_thread.swept_tick, ticks) != ticks) this_thread.outbox->sweep();
 }
 
 }  // namespace nabe

@@ -61,8 +61,9 @@ class Engine {
       wanted_ &= ~(1U << slot);
     }
   }
-  // Asks for an audit, and for idle lanes to be given back.
+  // Gives back every thread's idle lanes, and asks for an audit.
   void tick();
+  void request_audit() { wanted_ |= 1U << kAudit; }
 
   const pshm::Inbox& inbox() const { return inbox_; }
   // The same on every rank of a host.
@@ -107,13 +108,11 @@ class Engine {
   void yield(int64_t start);
   void give_way();
   void set_spinning(bool spinning);
-  void sweep_if_due() const;
 
   pshm::Inbox inbox_;
   std::atomic<uint32_t> wanted_ = 0;
   std::atomic<uint32_t> collectives_wanted_ = 0;
   std::array<Source*, kSlots> sources_ = {};
-  std::atomic<uint32_t> ticks_ = 0;
   Observed<uint32_t> spins_;
   Observed<uint32_t> yield_mask_;
   bool crowded_ = false;

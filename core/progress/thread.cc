@@ -31,9 +31,9 @@ std::atomic<bool> is_open = false;
 
 void retire_thread() {
   ThreadState& me = this_thread;
-  delete std::exchange(me.outbox, nullptr);
   me.restrictions |= ThreadState::kUnregistered;
   const std::lock_guard lock(registry().mutex);
+  delete std::exchange(me.outbox, nullptr);
   std::erase(registry().threads, &me);
   for (const auto count :
        {&ThreadState::messages_sent, &ThreadState::bytes_sent, &ThreadState::messages_handled,

@@ -1,5 +1,5 @@
 // What the library keeps for each thread that calls it. A thread registers on its first call and
-// gives its lanes back when it ends; there is no limit on their number.
+// leaves when it ends; there is no limit on their number.
 #pragma once
 
 #include <atomic>
@@ -43,7 +43,6 @@ struct ThreadState {
   };
 
   uint32_t restrictions = kUnregistered;
-  uint32_t swept_tick = 0;
   pshm::Outbox::Route* routes = nullptr;
   pshm::Outbox* outbox = nullptr;
   uint64_t sent_at_delivery = 0;

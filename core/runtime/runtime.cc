@@ -45,6 +45,7 @@ void print_settings() {
 }
 
 void open_mailboxes(Job& job) {
+  static_assert(kMaxRanksPerHost <= pshm::MemberSet::kMostMembers);
   const Partition& neighborhood = job.layout().neighborhoods;
   const auto members = static_cast<uint32_t>(neighborhood.mates().size());
   static const auto* memory =
