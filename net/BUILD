@@ -29,6 +29,10 @@ nabe_library(
     name = "process_state",
     srcs = ["process_state.cc"],
     hdrs = ["process_state.h"],
+    linkopts = [
+        "-ldl",
+        "-pthread",
+    ],
     visibility = PLUGINS,
 )
 

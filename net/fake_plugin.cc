@@ -20,6 +20,9 @@ __attribute__((constructor)) void misbehave() {
   cpu_set_t one{};
   CPU_SET(sched_getcpu(), &one);
   sched_setaffinity(0, sizeof one, &one);
+  // Stands for what the program's other threads do during the load.
+  if (const char* address = std::getenv("FAKE_MEANWHILE"))
+    reinterpret_cast<void (*)()>(std::strtoull(address, nullptr, 10))();
 }
 
 constexpr nabe_net_plugin table() {

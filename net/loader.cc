@@ -51,10 +51,14 @@ std::string with_origin(std::string folder, const std::string& origin) {
 
 // Returns null, and says why not.
 const void* table_in(const std::string& path, const char* symbol, std::string& why) {
-  const SavedProcessState saved;
-  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+  void* library = nullptr;
+  SavedProcessState::around([&](SavedProcessState& state) {
+    library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+    if (!library) why = dlerror();
+    if (link_map* plugin = nullptr; library && dlinfo(library, RTLD_DI_LINKMAP, &plugin) == 0)
+      state.set_plugin(plugin);
+  });
   if (!library) {
-    why = dlerror();
     if (why.starts_with(path + ": ")) why.erase(0, path.size() + 2);
     return nullptr;
   }

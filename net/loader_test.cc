@@ -86,6 +86,37 @@ TEST(Loader, LeavesSignalsAffinityAndEnvironmentAlone) {
   EXPECT_TRUE(CPU_EQUAL(&before, &after));
 }
 
+TEST(Loader, KeepsWhatTheProgramChangesDuringTheLoad) {
+  static cpu_set_t one;
+  static const sighandler_t mine = [](int) {};
+  cpu_set_t all{}, after{};
+  ASSERT_EQ(sched_getaffinity(0, sizeof all, &all), 0);
+  CPU_SET(sched_getcpu(), &one);
+  void (*meanwhile)() = [] {
+    sched_setaffinity(getpid(), sizeof one, &one);
+    std::signal(SIGUSR2, mine);
+  };
+  setenv("FAKE_MEANWHILE", std::to_string(reinterpret_cast<uintptr_t>(meanwhile)).c_str(), 1);
+  load_network("fake", {folder_with("libnabe-fake.so")});
+  unsetenv("FAKE_MEANWHILE");
+
+  EXPECT_EQ(std::signal(SIGUSR2, SIG_DFL), mine);
+  ASSERT_EQ(sched_getaffinity(0, sizeof after, &after), 0);
+  EXPECT_TRUE(CPU_EQUAL(&one, &after));
+  sched_setaffinity(0, sizeof all, &all);
+}
+
+TEST(Loader, WorksFromALibrarysConstructor) {
+  static const nabe_net_plugin* inner = nullptr;
+  void (*constructor)() = [] {
+    unsetenv("FAKE_MEANWHILE");
+    inner = load_network("fake", {folder_with("libnabe-fake.so")}).table;
+  };
+  setenv("FAKE_MEANWHILE", std::to_string(reinterpret_cast<uintptr_t>(constructor)).c_str(), 1);
+  EXPECT_TRUE(dlopen((folder_with("libnabe-fake.so") + "/libnabe-fake.so").c_str(), RTLD_NOW));
+  EXPECT_NE(inner, nullptr);
+}
+
 TEST(OwnFolders, OfAProgramAreItsFolderAndRunPath) {
   const std::string here = fs::read_symlink("/proc/self/exe").parent_path();
   const std::vector<std::string> folders = own_folders();

@@ -1,7 +1,13 @@
 #include "net/process_state.h"
 
+#include <dlfcn.h>
+#include <execinfo.h>
+#include <sys/auxv.h>
+
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <future>
 
 namespace nabe::net {
 namespace {
@@ -14,10 +20,44 @@ void assign(const char* name, const char* value) {
   }
 }
 
+// Null if the address is in none.
+const link_map* object_at(const void* address) {
+  Dl_info symbol;
+  void* object = nullptr;
+  dladdr1(address, &symbol, &object, RTLD_DL_LINKMAP);
+  return static_cast<const link_map*>(object);
+}
+
+// As in a library's constructor. Another thread could then load nothing until this one returned.
+bool called_by_dynamic_linker() {
+  std::array<void*, 256> frames;
+  const int count = backtrace(frames.data(), frames.size());
+  return std::any_of(frames.begin(), frames.begin() + count, [](const void* frame) {
+    const link_map* object = object_at(frame);
+    return object && object->l_addr == getauxval(AT_BASE);
+  });
+}
+
 }  // namespace
 
+void SavedProcessState::around(const std::function<void(SavedProcessState&)>& body) {
+  std::async(called_by_dynamic_linker() ? std::launch::deferred : std::launch::async, [&] {
+    SavedProcessState state;
+    body(state);
+  }).get();
+}
+
+bool SavedProcessState::is_programs(const struct sigaction& action) const {
+  const link_map* owner = object_at(reinterpret_cast<const void*>(action.sa_handler));
+  for (const link_map* object = plugin_->l_prev; object; object = object->l_prev) {
+    if (object == owner) return true;
+  }
+  return false;
+}
+
 SavedProcessState::SavedProcessState()
-    : has_affinity_(sched_getaffinity(0, sizeof affinity_, affinity_.data()) == 0) {
+    : plugin_(object_at(reinterpret_cast<const void*>(&assign))),
+      has_affinity_(sched_getaffinity(0, sizeof affinity_, affinity_.data()) == 0) {
   for (int number = 1; number < NSIG; ++number) {
     struct sigaction action{};
     if (sigaction(number, nullptr, &action) == 0) actions_[number] = action;
@@ -38,7 +78,8 @@ SavedProcessState::~SavedProcessState() {
     const auto& saved = actions_[number];
     struct sigaction now{};
     if (!saved || sigaction(number, nullptr, &now) != 0) continue;
-    if (now.sa_handler != saved->sa_handler || now.sa_flags != saved->sa_flags) {
+    if ((now.sa_handler != saved->sa_handler || now.sa_flags != saved->sa_flags) &&
+        !is_programs(now)) {
       sigaction(number, &*saved, nullptr);
     }
   }

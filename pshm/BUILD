@@ -12,9 +12,15 @@ nabe_library(
 nabe_library(
     name = "region",
     srcs = ["region.cc"],
-    hdrs = ["region.h"],
+    hdrs = [
+        "free_space.h",
+        "region.h",
+    ],
     visibility = CORE,
-    deps = [":message"],
+    deps = [
+        ":message",
+        ":sync",
+    ],
 )
 
 nabe_library(
@@ -27,6 +33,7 @@ nabe_library(
         "doorbell.h",
         "gate.h",
         "presence.h",
+        "robust_mutex.h",
     ],
     linkopts = ["-pthread"],
     visibility = CORE,
@@ -68,6 +75,14 @@ nabe_library(
 )
 
 nabe_library(
+    name = "service_queue",
+    srcs = ["service_queue.cc"],
+    hdrs = ["service_queue.h"],
+    visibility = CORE,
+    deps = [":mailbox"],
+)
+
+nabe_library(
     name = "test_support",
     testonly = True,
     hdrs = ["test_support.h"],
@@ -89,6 +104,7 @@ nabe_unit_test(
         ":board",
         ":mailbox",
         ":queues",
+        ":service_queue",
         ":test_support",
     ],
 )

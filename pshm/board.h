@@ -27,6 +27,9 @@ struct Desk {
   };
 
   alignas(kApart) std::atomic<uint64_t> finished;  // steps
+  std::atomic<bool> awaited;                       // a member sleeps until it finishes another
+  std::atomic<bool> leaving;                       // the last to leave has yet to tidy up
+  std::atomic<uint32_t> left;                      // at the first desk: how many members have
   alignas(kApart) std::array<Post, kPosts> posts;
 };
 
@@ -60,6 +63,14 @@ class Board {
     return step_ < all_finished_ + lead ? this->size() : laggard(step_ - lead + 1);
   }
 
+  // Has a member that holds this one up wake it, if it is about to sleep.
+  void await_finish(uint32_t member) const {
+    std::atomic<bool>& awaited = members_[member].desk->awaited;
+    if (!self_.door->bell.has_sleepers() || awaited.load(std::memory_order_relaxed)) return;
+    awaited = true;
+    self_.door->bell.ring();  // the member may have missed that, so arm and look again
+  }
+
   // Where to write this step's post, once nobody holds it up.
   std::byte* draft(size_t size) const { return data(self_, size); }
 
@@ -73,6 +84,12 @@ class Board {
     const Member& other = members_[member];
     // Pairs with the release in post().
     return current(other).stamp.load(std::memory_order_acquire) == other.base + step_ + 1;
+  }
+  // Whether a member has posted in `step`, or is past it.
+  bool reached(uint32_t member, uint64_t step) const {
+    const Member& other = members_[member];
+    const uint64_t number = other.base + step;
+    return other.desk->finished > number || other.desk->posts[number % Desk::kPosts].stamp > number;
   }
   uint64_t label(uint32_t member) const { return current(members_[member]).label; }
   const std::byte* read(uint32_t member, size_t size) const { return data(members_[member], size); }
@@ -91,10 +108,31 @@ class Board {
   // Records what the caller has learnt from posts: that all had reached `steps_ago` steps back.
   void note_all_reached(uint64_t steps_ago = 0) { all_finished_ = step_ - steps_ago; }
 
-  void finish() { self_.desk->finished.store(self_.base + ++step_, std::memory_order_release); }
+  void finish() {
+    Desk& desk = *self_.desk;
+    desk.finished.store(self_.base + ++step_, std::memory_order_release);
+    std::atomic_signal_fence(std::memory_order_seq_cst);  // pairs with a sleeper's arming
+    if (desk.awaited.load(std::memory_order_relaxed)) [[unlikely]] {
+      desk.awaited = false;
+      wake_others();
+    }
+  }
 
-  // Whether nobody will read this member's desk again, unless a new step begins.
-  bool settled() { return laggard(step_) == size(); }
+  // For all members or none, after their last step. The last of them calls tidy(member, staging)
+  // for each, while nobody can be using it.
+  template <class Tidy>
+  void leave(Tidy&& tidy) {
+    self_.desk->leaving = true;
+    if (++members_[0].desk->left != size()) return;
+    members_[0].desk->left = 0;
+    for (uint32_t member = 0; member < size(); ++member) {
+      tidy(member, *members_[member].staging);
+      members_[member].desk->leaving = false;
+    }
+  }
+
+  // Whether nobody will touch this member's desk again, unless a new step begins.
+  bool settled() { return laggard(step_) == size() && !self_.desk->leaving; }
 
   void wake(uint32_t member) const { members_[member].door->bell.ring(); }
   void wake_others() const {

@@ -42,6 +42,41 @@ TEST_F(BoardTest, APosterStopsALapAheadOfTheSlowestReader) {
   EXPECT_FALSE(board.settled());
 }
 
+TEST_F(BoardTest, TheSlowestReaderWakesAPosterThatSleepsForIt) {
+  Board ahead(seats(), 0);
+  Board behind(seats(), 1);
+  Doorbell& bell = seats()[0].door->bell;
+  bell.arm();
+  ahead.await_finish(1);
+  EXPECT_FALSE(bell.has_sleepers()) << "it must look once more before it sleeps";
+  bell.arm();
+  ahead.await_finish(1);
+  EXPECT_TRUE(bell.has_sleepers());
+  behind.finish();
+  EXPECT_FALSE(bell.has_sleepers());
+}
+
+TEST_F(BoardTest, AMemberHasReachedAStepOnceItPostsThere) {
+  Board board(seats(), 0);
+  for (uint64_t step = 0; step < 3 * Desk::kPosts; ++step, board.finish()) {
+    EXPECT_FALSE(board.reached(0, step));
+    board.post(0);
+    EXPECT_TRUE(board.reached(0, step) && board.reached(0, step / 2));
+  }
+}
+
+TEST_F(BoardTest, OnlyTheLastToLeaveTidiesUpAndNoDeskIsFreeBefore) {
+  for (int group = 0; group < 2; ++group) {
+    std::vector<Board> boards;
+    uint32_t tidied = 0;
+    for (uint32_t me = 0; me < kMembers; ++me) {
+      boards.emplace_back(seats(), me).leave([&](uint32_t, Staging&) { ++tidied; });
+      EXPECT_EQ(tidied, me == kMembers - 1 ? kMembers : 0);
+      for (Board& board : boards) EXPECT_EQ(board.settled(), tidied != 0);
+    }
+  }
+}
+
 TEST_F(BoardTest, ReadersSeeEveryPostIntactThroughSuccessiveGroups) {
   for (int group = 0; group < 3; ++group) {
     const std::vector<Board::Member> members = seats();

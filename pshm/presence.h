@@ -2,10 +2,10 @@
 // It is a robust mutex that a thread holds for life; the kernel marks it when that thread dies.
 #pragma once
 
-#include <pthread.h>
-
 #include <atomic>
 #include <cerrno>
+
+#include "pshm/robust_mutex.h"
 
 namespace nabe::pshm {
 
@@ -13,11 +13,7 @@ namespace nabe::pshm {
 class Presence {
  public:
   void claim() {
-    pthread_mutexattr_t attributes;
-    pthread_mutexattr_init(&attributes);
-    pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
-    pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
-    pthread_mutex_init(&mutex_, &attributes);
+    initialize_robust(mutex_);
     pthread_mutex_lock(&mutex_);
     state_.store(kHeld, std::memory_order_release);
   }

@@ -10,10 +10,13 @@
 #include <atomic>
 #include <boost/interprocess/mapped_region.hpp>
 #include <cerrno>
+#include <mutex>
 #include <string>
 #include <system_error>
 
+#include "pshm/free_space.h"
 #include "pshm/message.h"
+#include "pshm/robust_mutex.h"
 
 namespace nabe::pshm {
 namespace {
@@ -32,11 +35,13 @@ uint64_t inode_of(const Descriptor& file) {
   return fstat(file.get(), &status) == 0 ? status.st_ino : 0;
 }
 
-// The kernel would answer with SIGXFSZ.
-void check_file_limit(uint64_t size) {
-  rlimit limit = {};
-  if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || size <= limit.rlim_cur) return;
-  throw_errno("growing shared memory to " + std::to_string(size) + " bytes (see ulimit -f)", EFBIG);
+void resize(const Descriptor& file, uint64_t size) {
+  // The kernel would answer with SIGXFSZ.
+  if (rlimit limit = {}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && size > limit.rlim_cur)
+    throw_errno("growing shared memory to " + std::to_string(size) + " bytes (see ulimit -f)",
+                EFBIG);
+  if (TEMP_FAILURE_RETRY(ftruncate(file.get(), static_cast<off_t>(size))) != 0)
+    throw_errno("growing shared memory");
 }
 
 struct Mappable {
@@ -84,19 +89,39 @@ Mapping::Mapping(const Descriptor& file, uint64_t offset, size_t size, uintptr_t
   madvise(data_, size, MADV_DONTDUMP);
 }
 
+bool discard(void* pages, size_t size) {
+  munlock(pages, size);  // the program may have locked its segment
+  return madvise(pages, size, MADV_REMOVE) == 0;
+}
+
 Descriptor create_file(const char* label, uint64_t size) {
-  check_file_limit(size);
   Descriptor file = Descriptor::keep(memfd_create(label, MFD_CLOEXEC), "memfd_create");
-  if (ftruncate(file.get(), static_cast<off_t>(size)) != 0) throw_errno("ftruncate");
+  resize(file, size);
   return file;
 }
 
 struct Region::Directory {
-  std::atomic<uint64_t> allocated;
+  void lock() {
+    if (pthread_mutex_lock(&mutex) != EOWNERDEAD) return;
+    space.forget_gaps();
+    pthread_mutex_consistent(&mutex);
+  }
+  void unlock() { pthread_mutex_unlock(&mutex); }
+
+  // Where the extents begin.
+  static uint64_t end() { return round_up(sizeof(Directory), page_size()); }
+
+  pthread_mutex_t mutex;
+  uint64_t file_size;
+  FreeSpace space;
   std::array<std::atomic<uint64_t>, kNames> offsets;
 };
 
-Descriptor Region::create() { return create_file("nabe-neighborhood", sizeof(Directory)); }
+Descriptor Region::create() {
+  Descriptor file = create_file("nabe-neighborhood", sizeof(Directory));
+  initialize_robust(Mapping(file, 0, sizeof(Directory)).as<Directory>()->mutex);
+  return file;
+}
 
 Region::Region(Descriptor file)
     : file_(std::move(file)), inode_(inode_of(file_)), directory_(file_, 0, sizeof(Directory)) {}
@@ -110,36 +135,44 @@ const Descriptor& Region::file() const {
   return file_;
 }
 
-uint64_t Region::allocate(size_t size) {
-  // The spare page at the end is the one that fallocate backs. Unlike ftruncate it never shrinks
-  // the file, so neighbours may grow it at the same time.
-  const uint64_t extent = round_up(size, page_size()) + page_size();
-  const uint64_t offset = round_up(sizeof(Directory), page_size()) +
-                          directory_.as<Directory>()->allocated.fetch_add(extent);
-  check_file_limit(offset + extent);
-  while (fallocate(file().get(), 0, static_cast<off_t>(offset + extent - 1), 1) != 0) {
-    if (errno != EINTR) throw_errno("growing shared memory");
+Region::Directory& Region::directory() const { return *directory_.as<Directory>(); }
+
+uint64_t Region::take(size_t size) {
+  Directory& all = directory();
+  const uint64_t extent = round_up(size, page_size());
+  const uint64_t offset = Directory::end() + all.space.take(extent);
+  if (offset + extent <= all.file_size) return offset;
+  try {
+    resize(file(), offset + extent);
+  } catch (const std::system_error&) {
+    all.space.give_back(offset - Directory::end(), extent);
+    throw;
   }
+  all.file_size = offset + extent;
   return offset;
 }
 
+uint64_t Region::allocate(size_t size) {
+  const std::lock_guard lock(directory());
+  return take(size);
+}
+
+void Region::release(uint64_t offset, size_t size) {
+  const std::lock_guard lock(directory());
+  directory().space.give_back(offset - Directory::end(), round_up(size, page_size()));
+}
+
 uint64_t Region::named(uint32_t name, size_t size) {
-  std::atomic<uint64_t>& entry = directory_.as<Directory>()->offsets.at(name);
-  uint64_t offset = entry.load();
-  if (offset == 0) {
-    const uint64_t mine = allocate(size);
-    if (entry.compare_exchange_strong(offset, mine)) offset = mine;
+  std::atomic<uint64_t>& entry = directory().offsets.at(name);
+  if (entry == 0) {
+    const std::lock_guard lock(directory());
+    if (entry == 0) entry = take(size);
   }
-  return offset;
+  return entry;
 }
 
 Mapping Region::map(uint64_t offset, size_t size, uintptr_t address) const {
   return {file(), offset, size, address};
-}
-
-void Region::discard(uint64_t offset, size_t size) const {
-  fallocate(file().get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, static_cast<off_t>(offset),
-            static_cast<off_t>(round_up(size, page_size()) + page_size()));
 }
 
 }  // namespace nabe::pshm

@@ -63,6 +63,10 @@ class Mapping {
   std::byte* data_ = nullptr;
 };
 
+// Returns mapped pages of shared memory to the system, so that every holder sees zeros there.
+// Gives false where the kernel cannot.
+bool discard(void* pages, size_t size);
+
 // A new file of `size` zero bytes, none of them backed yet.
 Descriptor create_file(const char* label, uint64_t size);
 
@@ -76,6 +80,8 @@ class Region {
 
   // A new extent's offset.
   uint64_t allocate(size_t size);
+  // Lets an extent be handed out again. It has been discarded, and nobody will touch it.
+  void release(uint64_t offset, size_t size);
   // The offset of the extent called `name`; whoever asks first allocates it, and all give one size.
   uint64_t named(uint32_t name, size_t size);
   Mapping map_named(uint32_t name, size_t size) { return map(named(name, size), size); }
@@ -83,12 +89,12 @@ class Region {
   Mapping map_copy(uint64_t offset, size_t size) const {
     return {file(), offset, size, 0, Mapping::kCopy};
   }
-  // Returns an extent's pages to the system.
-  void discard(uint64_t offset, size_t size) const;
 
  private:
   struct Directory;
+  Directory& directory() const;
   const Descriptor& file() const;
+  uint64_t take(size_t size);  // with the directory locked
 
   Descriptor file_;
   uint64_t inode_;

@@ -3,7 +3,12 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
 
+#include <array>
+#include <map>
+#include <random>
 #include <system_error>
+
+#include "pshm/free_space.h"
 
 namespace nabe::pshm {
 namespace {
@@ -34,8 +39,42 @@ TEST(Region, AnExtentLargerThanMemoryIsBackedLazily) {
   const uint64_t offset = region.allocate(kSize);
   const Mapping last = region.map(offset + kSize - page_size(), page_size());
   *last.as<int>() = 1;
-  region.discard(offset, kSize);
+  EXPECT_TRUE(discard(last.data(), page_size()));
   EXPECT_EQ(*last.as<int>(), 0);
+}
+
+TEST(Region, ReleasedExtentsMergeAndAreUsedAgain) {
+  Region region(Region::create());
+  const size_t page = page_size();
+  std::array<uint64_t, 4> offsets;
+  for (uint64_t& offset : offsets) offset = region.allocate(page);
+  for (const int which : {0, 2, 1}) region.release(offsets[which], page);
+  EXPECT_EQ(region.allocate(3 * page), offsets[0]);
+  region.release(offsets[0], 3 * page);
+  region.release(offsets[3], page);
+  EXPECT_EQ(region.allocate(100 * page), offsets[0]);
+}
+
+TEST(FreeSpace, LiveRangesNeverOverlapAndAllComesBack) {
+  const auto space = std::make_unique<FreeSpace>();
+  std::minstd_rand random(1);
+  std::map<uint64_t, uint64_t> live;  // ends, by start
+  for (int i = 0; i < 20000 || !live.empty(); ++i) {
+    if (i < 20000 && live.size() <= random() % 100) {
+      const uint64_t size = 1 + random() % 50;
+      const uint64_t start = space->take(size);
+      const auto next = live.lower_bound(start);
+      ASSERT_TRUE(next == live.end() || start + size <= next->first);
+      ASSERT_TRUE(next == live.begin() || std::prev(next)->second <= start);
+      ASSERT_LT(start, 100U * 50);
+      live[start] = start + size;
+    } else {
+      const auto range = std::next(live.begin(), random() % live.size());
+      space->give_back(range->first, range->second - range->first);
+      live.erase(range);
+    }
+  }
+  EXPECT_EQ(space->take(1 << 30), 0U);
 }
 
 TEST(Region, ReportsADescriptorThatTheProgramReplaced) {

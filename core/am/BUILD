@@ -27,7 +27,15 @@ nabe_library(
         ":message",
         "//core/job",
         "//core/progress:thread",
+        "//core/segment:directory",
     ],
+)
+
+nabe_library(
+    name = "room",
+    hdrs = ["room.h"],
+    visibility = ["//:inside_core"],
+    deps = ["//core/link"],
 )
 
 nabe_library(
@@ -43,9 +51,7 @@ nabe_library(
     visibility = ["//:inside_core"],
     deps = [
         ":handlers",
-        "//core/event",
-        "//core/link",
-        "//core/progress",
-        "//core/segment:directory",
+        ":room",
+        "//core/rma:service",
     ],
 )

@@ -1,11 +1,12 @@
 #include "core/am/handlers.h"
 
+#include <cinttypes>
 #include <thread>
 #include <utility>
 
 #include "core/config/quantity.h"
 #include "core/job/fail.h"
-#include "core/job/job.h"
+#include "core/segment/directory.h"
 
 namespace nabe::am {
 namespace {
@@ -52,6 +53,20 @@ std::string describe(uint8_t traits, std::optional<unsigned> args) {
          (args ? format_text(" with %u argument%s", *args, *args == 1 ? "" : "s") : "");
 }
 
+// The sender has checked it too, but against the segment as it was published.
+void check_landing(Tag tag, const Landing& landing) {
+  const unsigned endpoint = tag.ends().to;
+  if (landing.size == 0 ||
+      directory.segment(directory.me(), endpoint).holds(landing.address, landing.size)) {
+    return;
+  }
+  fail(nullptr,
+       "rank %u sent a Long of %" PRIu64 " bytes to 0x%" PRIxPTR
+       ", but endpoint %u no longer has the segment that it published; destroy a segment only once "
+       "nothing is sent to it",
+       tag.source(), landing.size, landing.address, endpoint);
+}
+
 }  // namespace
 
 const decltype(Handlers::kInvokers) Handlers::kInvokers =
@@ -95,12 +110,8 @@ void Handlers::deliver_unusual(pshm::Message message) const {
   if (token.tag.traits() & kLong) {
     const auto landing = load<Landing>(args - sizeof(Landing));
     auto* destination = reinterpret_cast<std::byte*>(landing.address);
+    check_landing(token.tag, landing);
     if (token.tag.traits() & kCarried) std::copy_n(payload, landing.size, destination);
-    if (token.tag.traits() & kParked) {
-      const auto offset = load<uint64_t>(payload);
-      std::memcpy(destination, job().region().map(offset, landing.size).data(), landing.size);
-      job().region().discard(offset, landing.size);
-    }
     payload = destination;
     size = landing.size;
   }

@@ -27,7 +27,6 @@ enum Trait : uint8_t {
   kReply = 16,
   kAnyTraits = 31,
   kCarried = 32,  // a Long whose data is in its body
-  kParked = 64,   // a Long whose body has the offset of its data in the neighborhood's region
 };
 
 constexpr uint8_t trait_of(Channel channel) {
@@ -35,7 +34,7 @@ constexpr uint8_t trait_of(Channel channel) {
 }
 
 // The handlers that the library keeps for itself. Programs have kFirstClientHandler and up.
-enum OwnHandler : uint8_t { kServiceHandler = 1, kAnswerHandler, kAm2Handler, kTypedHandler };
+enum OwnHandler : uint8_t { kAm2Handler = 1, kTypedHandler };
 inline constexpr unsigned kFirstClientHandler = 128;
 
 // The endpoints at a message's two ends, which decide where its Long, and its reply's, may land.

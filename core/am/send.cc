@@ -1,8 +1,8 @@
 #include "core/am/send.h"
 
 #include "core/job/fail.h"
-#include "core/job/job.h"
 #include "core/link/link.h"
+#include "core/rma/service.h"
 
 namespace nabe::am {
 namespace {
@@ -102,15 +102,13 @@ bool send_long(Channel channel, const Peer& peer, Frame frame, const Outgoing& m
     return write_then_post(channel, peer, frame, {peer._job_rank, segment.key, offset}, data,
                            options);
   }
-  // The neighbour's segment is its private memory, so the data waits for it in the region.
-  uint64_t parked = 0;
-  frame.tag = frame.tag.with(kParked);
-  frame.payload = bytes_of(parked);
+  // The neighbour's segment is its private memory. The message's place is held meanwhile, so only
+  // reply handlers may run, which send nothing.
   return post_to_neighbour(channel, peer, frame, options, [&] {
-    guarded(options.call, [&] {
-      parked = job().region().allocate(data.size());
-      store(job().region().map(parked, data.size()).data(), data);
-    });
+    const Reason reason = {options.call, peer._job_rank, Scope::kReplies};
+    Counter written = 0;
+    rma::ask_to_write({peer, message.ends.to}, message.destination, data, written, reason, false);
+    engine.wait_until(reason, [&] { return idle(written); });
   });
 }
 

@@ -5,9 +5,7 @@
 #include <cstring>
 
 #include "core/am/handlers.h"
-#include "core/event/event.h"
-#include "core/progress/engine.h"
-#include "core/segment/directory.h"
+#include "core/am/room.h"
 
 namespace nabe::am {
 
@@ -21,12 +19,6 @@ struct Outgoing {
   size_t size = 0;
   void* destination = nullptr;  // of a Long
   Ends ends = {};
-};
-
-struct SendOptions {
-  const char* call;
-  bool immediate = false;
-  Counter* local = nullptr;  // without it, the payload may be reused on return
 };
 
 // A larger Long crosses the network by RMA; a smaller one travels in its message.
@@ -134,27 +126,6 @@ bool send_slowly(Channel channel, const Peer& peer, const Outgoing& message,
   return (message.kind == kLong ? slowly()
                                 : send_by_lane<pshm::kMaxBody>(channel, peer, message,
                                                                options.immediate, slowly)) == 0;
-}
-
-// Waiting on a reply's behalf runs only reply handlers.
-inline Reason blocked(Channel channel, const Peer& peer, const SendOptions& options) {
-  return {options.call, peer._job_rank,
-          channel == Channel::kReply ? Scope::kReplies : Scope::kEverything};
-}
-
-inline pshm::Outbox::IfFull if_full(const SendOptions& options) {
-  return options.immediate ? pshm::Outbox::IfFull::kGivesUp : pshm::Outbox::IfFull::kWaits;
-}
-
-// Tries `attempt` until it finds room; or just once, and returns false, if the send is immediate.
-template <class Attempt>
-bool with_room(Channel channel, const Peer& peer, const SendOptions& options, Attempt&& attempt) {
-  if (attempt()) [[likely]]
-    return true;
-  this_thread.stalls += 1;
-  if (options.immediate) return false;
-  engine.wait_until(blocked(channel, peer, options), attempt);
-  return true;
 }
 
 [[noreturn]] void fail_reply(const Token* token, const char* call);

@@ -4,6 +4,7 @@ load("//tools/bazel:rules.bzl", "nabe_library")
 nabe_library(
     name = "coll",
     srcs = [
+        "absence.cc",
         "across.cc",
         "algorithms.cc",
         "desks.cc",
@@ -15,6 +16,7 @@ nabe_library(
         "scheduler.cc",
     ],
     hdrs = [
+        "absence.h",
         "across.h",
         "algorithms.h",
         "desks.h",

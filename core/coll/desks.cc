@@ -6,6 +6,13 @@
 #include "core/segment/directory.h"
 
 namespace nabe::coll {
+namespace {
+
+// The job's desk, and the two that a program alternates between if it makes a team in each round
+// of a loop. Backing their pages again would take longer than its collectives.
+constexpr uint32_t kDesksKeptBacked = 3;
+
+}  // namespace
 
 Desks& desks() {
   static auto* instance = new Desks;
@@ -22,12 +29,23 @@ Seat Desks::take(const char* call) {
     if (desks_ == kMaxTeams) {
       fail(call, "this rank is in %u teams, which is the limit; destroy some", kMaxTeams);
     }
-    vacant_.push_back(desks_++);
+    vacant_.push(desks_++);
   }
-  Seat seat = {0, vacant_.back(), addresses_++};
-  vacant_.pop_back();
+  Seat seat = {0, vacant_.top(), addresses_++};
+  vacant_.pop();
   seat.base = locate({directory.me(), seat}).desk->finished.load(std::memory_order_relaxed);
   return seat;
+}
+
+void Desks::retire(Group& group) {
+  const std::span<const Rank> mates = group.partition().mates();
+  const auto is_freed = [&](Rank mate) { return group.member(mate).seat.desk >= kDesksKeptBacked; };
+  if (group.carried_data && std::ranges::any_of(mates, is_freed)) {
+    group.board.leave([&](uint32_t place, pshm::Staging& staging) {
+      if (is_freed(mates[place])) pshm::discard(&staging, sizeof staging);
+    });
+  }
+  retired_.emplace_back(group.member(group.me()).seat, std::move(group.board));
 }
 
 pshm::Board::Member Desks::locate(const Member& neighbour) {

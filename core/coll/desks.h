@@ -2,6 +2,7 @@
 // mapped on first use. A desk serves a new group only once the old one's members have left it.
 #pragma once
 
+#include <queue>
 #include <utility>
 #include <vector>
 
@@ -15,16 +16,15 @@ class Desks {
  public:
   // Fails `call` at the limit on teams.
   Seat take(const char* call);
-  void give_back(const Seat& unused) { vacant_.push_back(unused.desk); }
-  void retire(const Seat& seat, pshm::Board board) {
-    retired_.emplace_back(seat, std::move(board));
-  }
+  void give_back(const Seat& unused) { vacant_.push(unused.desk); }
+  // Takes the group's board. Its staging is freed once every member here has done so.
+  void retire(Group& group);
 
   pshm::Board::Member locate(const Member& neighbour);
 
  private:
   std::vector<pshm::Mapping> planes_;
-  std::vector<uint32_t> vacant_;
+  std::priority_queue<uint32_t, std::vector<uint32_t>, std::greater<>> vacant_;
   std::vector<std::pair<Seat, pshm::Board>> retired_;
   uint32_t desks_ = 0;
   uint32_t addresses_ = 0;

@@ -30,12 +30,25 @@ pshm::Board Group::open_board() const {
   return {std::move(seats), parts_.my_index()};
 }
 
+std::string Group::describe(uint64_t label) {
+  static constexpr std::array<const char*, 1 << (kSizeShift - kKindBits)> kPurposes = {
+      nullptr,
+      "gasnet_barrier",
+      "start-up",
+      "the attaching of segments",
+      "the publishing of segments",
+      "the making of a team",
+      "nabe::quiesce",
+      "the end of a nabe::Job",
+      "the making of a nabe::Handler",
+      "the end of a nabe::Handler"};
+  if (const char* purpose = kPurposes[(label >> kKindBits) % kPurposes.size()]) return purpose;
+  const auto kind = static_cast<Kind>(label & ((1 << kKindBits) - 1));
+  const size_t bytes = label >> kSizeShift & kSizeMask;
+  return kind_name(kind) + (kind == Kind::kBarrier ? "" : format_text(" of %zu bytes", bytes));
+}
+
 void Group::fail_disagreement(uint32_t rank, uint64_t their_label) const {
-  const auto describe = [](uint64_t which) {
-    const auto kind = static_cast<Kind>(which & ((1 << kKindBits) - 1));
-    const size_t bytes = which >> kKindBits & kSizeMask;
-    return kind_name(kind) + (kind == Kind::kBarrier ? "" : format_text(" of %zu bytes", bytes));
-  };
   const Rank other = member(rank).job_rank;
   if (describe(label) == describe(their_label)) {
     fail(nullptr,

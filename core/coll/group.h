@@ -27,7 +27,7 @@ struct Member {
 
 struct Operation {
   Request request;
-  Counter* done = nullptr;
+  Event* event = nullptr;
   Operation* next = nullptr;
 };
 
@@ -58,22 +58,22 @@ class Group {
   // The board, for the running collective. Those that return false note whom they wait for.
   bool may_post(size_t size) {
     const uint32_t place = board.holdup(size);
-    return place == board.size() || wait_for(parts_.mates()[place]);
+    if (place == board.size()) [[likely]]
+      return true;
+    board.await_finish(place);
+    return wait_for(parts_.mates()[place]);
   }
   // One of everyone's posts. Only the last wakes the reader, or a crowd would wake once for each.
   void post(uint32_t reader) {
     board.post(label);
     if ((reader == kEveryone ? board.anyone_asleep() : board.asleep(reader)) && board.all_posted())
         [[unlikely]]
-      wake(reader);
+      reader == kEveryone ? board.wake_others() : board.wake(reader);
   }
   // The one post that everyone reads.
   void announce() {
     board.post(label);
     board.wake_others();
-  }
-  void wake(uint32_t reader) const {
-    reader == kEveryone ? board.wake_others() : board.wake(reader);
   }
   bool heard(uint32_t place) {
     if (!board.posted(place)) return wait_for(parts_.mates()[place]);
@@ -106,20 +106,27 @@ class Group {
   // Makes `request` the running collective.
   void begin(const Request& request) {
     constexpr uint64_t kMix = 0x9e3779b97f4a7c15;
-    const uint64_t detail = request.reducer.identity() << 32 ^ request.root;
-    // The kind and the size, under a hash of the rest and of every earlier label.
+    const uint64_t detail =
+        request.reducer.identity() << 32 ^ request.root ^ (request.size & ~kSizeMask);
+    // The kind, the purpose and the size, under a hash of the rest and of every earlier label.
     label = (((label >> kHashShift) + label + detail + 1) * kMix) >> kHashShift << kHashShift |
-            (request.size & kSizeMask) << kKindBits | static_cast<uint64_t>(request.kind);
-    ++sequence;
+            (request.size & kSizeMask) << kSizeShift |
+            static_cast<uint64_t>(request.purpose) << kKindBits |
+            static_cast<uint64_t>(request.kind);
+    sequence += 1;
+    first_step = board.step();
+    carried_data |= request.size != 0;
     next_place = 0;
     posted = false;
   }
 
  private:
   static constexpr unsigned kKindBits = 3;
+  static constexpr unsigned kSizeShift = kKindBits + 4;
   static constexpr unsigned kHashShift = 40;
-  static constexpr uint64_t kSizeMask = (uint64_t{1} << (kHashShift - kKindBits)) - 1;
+  static constexpr uint64_t kSizeMask = (uint64_t{1} << (kHashShift - kSizeShift)) - 1;
 
+  static std::string describe(uint64_t label);
   pshm::Board open_board() const;
 
   std::span<const Member> members_;
@@ -130,10 +137,12 @@ class Group {
 
  public:
   pshm::Board board;
+  bool carried_data = false;  // in any collective so far
 
   // The running collective.
   uint64_t label = 0;
-  uint64_t sequence = 0;
+  Observed<uint64_t> sequence;  // how many have begun
+  uint64_t first_step = 0;
   uint32_t awaited = 0;
   uint32_t next_place = 0;
   bool posted = false;

@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "core/link/departures.h"
 #include "core/link/link.h"
 
 namespace nabe::coll {
@@ -25,12 +26,16 @@ struct Letter {
   std::vector<std::byte> contents;
 };
 
+struct Box {
+  std::vector<Letter> letters;
+  const Group* group = nullptr;
+};
+
 constexpr size_t kMostInLetter = am::kMaxMedium;
 
 // Leak checkers cannot see into oneTBB's own allocator.
-using PostOffice =
-    tbb::concurrent_hash_map<uint32_t, std::vector<Letter>, tbb::tbb_hash_compare<uint32_t>,
-                             std::allocator<std::pair<const uint32_t, std::vector<Letter>>>>;
+using PostOffice = tbb::concurrent_hash_map<uint32_t, Box, tbb::tbb_hash_compare<uint32_t>,
+                                            std::allocator<std::pair<const uint32_t, Box>>>;
 PostOffice& post_office() {
   static auto* instance = new PostOffice;
   return *instance;
@@ -46,7 +51,7 @@ void send(const Group& group, uint32_t to, uint32_t round, Form form, Bytes cont
 std::optional<Letter> take(Group& group, uint32_t from, uint32_t round, Form form) {
   PostOffice::accessor box;
   post_office().find(box, group.member(group.me()).seat.address);
-  std::vector<Letter>& letters = box->second;
+  std::vector<Letter>& letters = box->second.letters;
   for (auto letter = letters.begin(); letter != letters.end();) {
     const Envelope& envelope = letter->envelope;
     const bool current = envelope.sequence == group.sequence;
@@ -98,6 +103,7 @@ Task swap(Group& group, uint32_t round, uint32_t to, Bytes out, uint32_t from,
       transfer->done = &read;
       const link::Place place = {group.member(from).job_rank,
                                  load<nabe_net_key>(letter->contents.data()), 0};
+      group.wait_for(from);
       while (!link.try_read(place, in, transfer)) co_await group.stall();
       while (!idle(read)) co_await group.stall();
       if (!loan) send(group, from, round, Form::kTaken, {});
@@ -110,7 +116,14 @@ Task swap(Group& group, uint32_t round, uint32_t to, Bytes out, uint32_t from,
 
 void probe(const Group& group) { send(group, group.awaited, 0, Form::kProbe, {}); }
 
-void open_address(uint32_t address) { post_office().emplace(address, std::vector<Letter>()); }
+void open_address(uint32_t address) { post_office().emplace(address, Box()); }
+
+void settle_at_address(const Group& group) {
+  PostOffice::accessor box;
+  post_office().find(box, group.member(group.me()).seat.address);
+  box->second.group = &group;
+}
+
 void close_address(uint32_t address) { post_office().erase(address); }
 
 void receive_letter(Rank /*source*/, Bytes bytes) {
@@ -118,7 +131,13 @@ void receive_letter(Rank /*source*/, Bytes bytes) {
   const auto envelope = load<Envelope>(bytes.data());
   PostOffice::accessor box;
   if (!post_office().find(box, envelope.address)) return;
-  box->second.push_back({envelope, {bytes.begin() + sizeof envelope, bytes.end()}});
+  box->second.letters.push_back({envelope, {bytes.begin() + sizeof envelope, bytes.end()}});
+}
+
+uint64_t collectives_begun(uint32_t address) {
+  PostOffice::const_accessor box;
+  if (!post_office().find(box, address) || !box->second.group) return departures::kUnknownCount;
+  return box->second.group->sequence;
 }
 
 }  // namespace nabe::coll

@@ -30,8 +30,11 @@ void probe(const Group& group);
 
 // Letters are kept for an address while it is open.
 void open_address(uint32_t address);
+// The group outlives its address.
+void settle_at_address(const Group& group);
 void close_address(uint32_t address);
 // For the link.
 void receive_letter(Rank source, Bytes bytes);
+uint64_t collectives_begun(uint32_t address);
 
 }  // namespace nabe::coll

@@ -47,7 +47,6 @@ Task fold_alone(Group& group, uint32_t reader, std::byte* to, const std::byte* f
     if (size != 0) fold_posts(board, reducer, unposted, to, size, size);
   }
   board.finish();
-  if (is_reader && size > kMostFoldedAlone) group.wake(Group::kEveryone);
 }
 
 // A chunk, divided among the members at element boundaries.
@@ -116,7 +115,6 @@ Task local_broadcast(Group& group, uint32_t root, std::byte* to, const std::byte
     if (to && !(is_root && to == from))
       nabe_copy(to + at, is_root ? from + at : board.notice(root, length), length);
     board.finish();
-    if (!is_root && size > kLeastChunk) group.wake(root);
   } while ((at += chunk) < size);
 }
 
@@ -157,7 +155,6 @@ Task local_gather(Group& group, uint32_t reader, std::byte* to, const std::byte*
       nabe_copy(to + place * size + at, board.read(place, length), length);
     }
     board.finish();
-    if (size > kChunk) group.wake(Group::kEveryone);
   } while ((at += kChunk) < size);
 }
 

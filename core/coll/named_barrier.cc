@@ -35,8 +35,8 @@ void NamedBarrier::notify(Group& group, Name name, const char* call) {
       {Kind::kReduceToAll, 0, reinterpret_cast<std::byte*>(&agreed_),
        reinterpret_cast<std::byte*>(&mine_), sizeof(Name),
        Reducer(1U << NABE_USER_TYPE, sizeof(Name), 1U << NABE_USER_OP, merge_into, nullptr, call),
-       "a barrier"},
-      call);
+       Purpose::kNamedBarrier, "a barrier"},
+      {call});
 }
 
 bool NamedBarrier::wait(Name name, const char* call) {

@@ -2,18 +2,24 @@
 
 #include <mutex>
 
+#include "core/coll/absence.h"
 #include "core/coll/algorithms.h"
 #include "core/coll/desks.h"
 #include "core/coll/flat.h"
 #include "core/coll/letters.h"
 #include "core/job/fail.h"
 #include "core/job/job.h"
-#include "core/segment/directory.h"
+#include "core/link/departures.h"
 
 namespace nabe::coll {
 namespace {
 
 uint64_t moves(const Group& group) { return group.board.step() + group.letters + group.sequence; }
+
+const char* name_of(const Group& busy) {
+  const Request& request = busy.first->request;
+  return request.name ? request.name : kind_name(request.kind);
+}
 
 // Runs the group's current collective as far as it goes; returns whether it has finished.
 [[gnu::always_inline]] inline bool advance(Group& group, const Request& request) {
@@ -48,13 +54,57 @@ class Scheduler final : public Source {
     group.last = operation;
     Event& event = new_event();
     operation->next = nullptr;
-    operation->done = &event[Part::kWhole];
-    operation->done->store(1, std::memory_order_relaxed);
+    operation->event = &event;
+    event.awaited = false;
+    event[Part::kWhole].store(1, std::memory_order_relaxed);
     return Handle(event);
   }
 
-  bool poll(Scope /*scope*/) override {
+  bool poll(Scope scope) override {
+    if (!gate.try_lock()) {
+      engine.ring();  // its holder may have looked too early, so this thread must not sleep yet
+      return false;
+    }
+    return advance_and_unlock(scope, [] {});
+  }
+
+  bool waits_only_elsewhere(int cpu) override {
+    const std::unique_lock lock(gate, std::try_to_lock);
+    return lock && busy_.size() == 1 && busy_[0]->posted && busy_[0]->board.all_posted_on(cpu);
+  }
+
+  bool audit(Scope scope) override {
     if (!gate.try_lock()) return false;
+    report_stalls();
+    if (scope == Scope::kReplies || !departures::any()) {
+      gate.unlock();
+      return false;
+    }
+    // A member may have done its part just before it left, so each collective gets another turn.
+    std::vector<Absence> absences;
+    for (const Group* group : busy_) {
+      if (const std::optional<Absence> absence = find_absence(*group)) absences.push_back(*absence);
+    }
+    return advance_and_unlock(scope, [&] {
+      for (const Absence& absence : absences) {
+        if (absence.still_blocks())
+          departures::give_up(absence.job_rank(), name_of(*absence.group));
+      }
+    });
+  }
+
+  std::optional<StalledCollective> stalled() {
+    const std::lock_guard report(report_mutex_);
+    return stalled_;
+  }
+
+  pshm::Gate gate;
+
+ private:
+  // Runs every collective as far as it goes, and then `last`. Returns whether any moved.
+  template <class Last>
+  [[gnu::always_inline]] bool advance_and_unlock(Scope scope, Last&& last) {
+    const uint64_t finished_before = finished_;
     bool moved = false;
     for (size_t i = busy_.size(); i-- != 0;) {
       Group& group = *busy_[i];
@@ -66,28 +116,21 @@ class Scheduler final : public Source {
       busy_.pop_back();
     }
     if (busy_.empty()) engine.want(Engine::kCollectives, false);
+    last();
+    const bool any_finished = finished_ != finished_before;
     gate.unlock();
+    if (any_finished) engine.deliver_received(scope);
     return moved;
   }
 
-  bool waits_only_elsewhere(int cpu) override {
-    const std::unique_lock lock(gate, std::try_to_lock);
-    return lock && busy_.size() == 1 && busy_[0]->posted && busy_[0]->board.all_posted_on(cpu);
-  }
-
-  void audit() override {
-    const std::unique_lock lock(gate, std::try_to_lock);
-    if (!lock) return;
+  void report_stalls() {
     std::optional<StalledCollective> found;
     for (Group* group : busy_) {
-      const Request& request = group->first->request;
       const Rank awaited = group->member(group->awaited).job_rank;
-      if (!found) {
-        found = {request.name ? request.name : kind_name(request.kind),
-                 group->member(0).seat.address + 1, group->size(), awaited};
-      }
+      if (!found)
+        found = {name_of(*group), group->member(0).seat.address + 1, group->size(), awaited};
       if (std::exchange(group->audited_at, moves(*group)) == moves(*group) &&
-          !is_neighbour(directory.peer(awaited)) &&
+          !is_neighbour(directory.peer(awaited)) && !departures::is_reported(awaited) &&
           std::exchange(group->probed_at, moves(*group)) != moves(*group)) {
         probe(*group);
       }
@@ -96,23 +139,17 @@ class Scheduler final : public Source {
     stalled_ = found;
   }
 
-  std::optional<StalledCollective> stalled() {
-    const std::lock_guard report(report_mutex_);
-    return stalled_;
-  }
-
-  pshm::Gate gate;
-
- private:
   void finish_first(Group& group) {
     Operation* operation = std::exchange(group.first, group.first->next);
-    operation->done->store(0, std::memory_order_release);
+    (*operation->event)[Part::kWhole].store(0, std::memory_order_release);
+    ++finished_;
     operation->next = std::exchange(spare_, operation);
     if (group.first) group.begin(group.first->request);
   }
 
   std::vector<Group*> busy_;
   Operation* spare_ = nullptr;
+  uint64_t finished_ = 0;
   std::mutex report_mutex_;
   std::optional<StalledCollective> stalled_;
 };
@@ -125,9 +162,15 @@ union Lasting {
 } constinit lasting;
 Scheduler& scheduler = lasting.scheduler;
 
+Group* addressed(Group* group) {
+  if (job().networked()) settle_at_address(*group);
+  return group;
+}
+
 }  // namespace
 
-Handle start(Group& group, const Request& request, const char* call) {
+Handle start(Group& group, const Request& request, const Reason& reason) {
+  const char* call = reason.call;
   if (request.root >= group.size()) [[unlikely]] {
     fail(call, "the root is rank %u, but the team has %u ranks", request.root, group.size());
   }
@@ -138,7 +181,9 @@ Handle start(Group& group, const Request& request, const char* call) {
     if (!request.to && (is_root || request.kind != Kind::kReduceToOne))
       fail(call, "the destination is null");
   }
-  return scheduler.start(group, request);
+  const Handle handle = scheduler.start(group, request);
+  if (handle.bits() == 0) engine.deliver_received(reason.scope);
+  return handle;
 }
 
 Seat take_seat(const char* call) {
@@ -157,12 +202,12 @@ void give_back(const Seat& unused) {
 
 Group* form_group(std::span<const Member> members, std::span<const uint32_t> parts, uint32_t me) {
   const std::lock_guard lock(scheduler.gate);
-  return new Group(members, parts, me);
+  return addressed(new Group(members, parts, me));
 }
 
 Group* form_world(const Seat& seat) {
   const std::lock_guard lock(scheduler.gate);
-  return new Group(seat);
+  return addressed(new Group(seat));
 }
 
 void dissolve(Group* group, const char* call) {
@@ -170,9 +215,8 @@ void dissolve(Group* group, const char* call) {
   if (group->first)
     fail(call, "%s is still in flight on the team", kind_name(group->first->request.kind));
   const std::unique_ptr<Group> ended(group);
-  const Seat seat = ended->member(ended->me()).seat;
-  if (job().networked()) close_address(seat.address);
-  desks().retire(seat, std::move(ended->board));
+  if (job().networked()) close_address(ended->member(ended->me()).seat.address);
+  desks().retire(*ended);
 }
 
 std::optional<StalledCollective> stalled_collective() { return scheduler.stalled(); }

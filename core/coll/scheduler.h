@@ -10,11 +10,11 @@
 
 namespace nabe::coll {
 
-// The caller has entered. Fails `call` on a root or a buffer that cannot be right.
-Handle start(Group& group, const Request& request, const char* call);
+// The caller has entered. Fails the call on a root or a buffer that cannot be right.
+Handle start(Group& group, const Request& request, const Reason& reason);
 
 inline void run(Group& group, const Request& request, const Reason& reason) {
-  wait(start(group, request, reason.call), reason);
+  wait(start(group, request, reason), reason);
 }
 
 // A seat goes into a group, or is given back.

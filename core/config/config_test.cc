@@ -7,6 +7,7 @@
 #include "core/config/machine.h"
 #include "core/config/quantity.h"
 #include "core/config/settings.h"
+#include "core/config/stopwatch.h"
 
 namespace nabe {
 namespace {
@@ -78,6 +79,15 @@ TEST(Machine, TheTightestCgroupLimitCountsInBothVersions) {
   write("/proc/self/cgroup", "4:memory:/c\n");
   write("/sys/fs/cgroup/memory/c/memory.limit_in_bytes", "4096\n");
   EXPECT_EQ(memory_limit(root).bytes, 4096U);
+}
+
+TEST(Stopwatch, LeavesOutTheTimeForWhichTheProcessWasStopped) {
+  using namespace std::chrono_literals;
+  Clock::time_point now;
+  Stopwatch watch(now);
+  for (int i = 1; i <= 10; ++i) EXPECT_EQ(watch.elapsed(now += 100ms), i * 100ms);
+  EXPECT_EQ(watch.elapsed(now += 1h), 1s + Stopwatch::kLongestGap);
+  EXPECT_EQ(watch.elapsed(now += 5ms), 1005ms + Stopwatch::kLongestGap);
 }
 
 }  // namespace

@@ -74,7 +74,10 @@ Handle hand_out(Event& event) {
 bool test(Handle handle, const char* call) {
   if (handle.bits() == 0 || handle.outlived_root()) return true;
   Event& event = handle.event(call);
-  if (!event.done(parts_of(handle))) return false;
+  if (!event.done(parts_of(handle))) {
+    event.awaited = true;
+    return false;
+  }
   if (handle.part() == Part::kWhole) recycle(event);
   return true;
 }
@@ -84,6 +87,7 @@ void wait(Handle handle, const Reason& reason) {
   enter(reason.call);
   Event& event = handle.event(reason.call);
   const Parts parts = parts_of(handle);
+  event.awaited = true;
   // Counts only fall now, so they can be waited for in turn.
   for (unsigned i = kParts; i-- != 0;) {
     const Counter& counter = event.counters[i];

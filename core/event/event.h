@@ -32,6 +32,7 @@ struct alignas(64) Event {
 
   std::array<Counter, kParts> counters = {};
   Observed<uint16_t> generation;
+  Observed<bool> awaited;  // the program has tested it, or waited for it
   Event* next = nullptr;
 };
 

@@ -2,16 +2,14 @@
 
 #include <atomic>
 
-#include "core/job/fail.h"
 #include "core/job/job.h"
-#include "pshm/message.h"
 
 namespace nabe {
 namespace {
 
-// An extent starts with the number of holders that have not let go.
+// An extent's first page has the number of holders that have not let go.
 using Holders = std::atomic<uint32_t>;
-constexpr size_t kHeader = pshm::kLine;
+size_t header_size() { return pshm::page_size(); }
 
 }  // namespace
 
@@ -22,25 +20,37 @@ struct Block::Hold {
 };
 
 Block::Ticket Block::share(size_t size, uint32_t holders) {
-  const Ticket ticket = {job().region().allocate(kHeader + size), kHeader + size};
-  *job().region().map(ticket.offset, kHeader).as<Holders>() = holders;
+  const Ticket ticket = {job().region().allocate(header_size() + size), header_size() + size};
+  *job().region().map(ticket.offset, header_size()).as<Holders>() = holders;
   return ticket;
 }
 
 Block::Block(const Ticket& ticket)
     : hold_(new Hold{ticket, job().region().map(ticket.offset, ticket.size)}),
-      data_(hold_->shared.data() + kHeader) {}
+      data_(hold_->shared.data() + header_size()) {}
+
+Block Block::join(const Ticket& ticket) {
+  Block block(ticket);
+  ++*block.hold_->shared.as<Holders>();
+  return block;
+}
+
+Block::Ticket Block::ticket() const { return hold_ ? hold_->ticket : Ticket{}; }
 
 void Block::make_private() {
   if (!hold_) return;
   hold_->copy = job().region().map_copy(hold_->ticket.offset, hold_->ticket.size);
-  data_ = hold_->copy.data() + kHeader;
+  data_ = hold_->copy.data() + header_size();
+}
+
+void Block::discard() const {
+  if (hold_) pshm::discard(data_, hold_->ticket.size - header_size());
 }
 
 void Block::LetGo::operator()(Hold* hold) const {
   const std::unique_ptr<Hold> held(hold);
-  if (--*held->shared.as<Holders>() == 0)
-    guarded(nullptr, [&] { job().region().discard(held->ticket.offset, held->ticket.size); });
+  if (--*held->shared.as<Holders>() == 0 && pshm::discard(held->shared.data(), held->ticket.size))
+    job().region().release(held->ticket.offset, held->ticket.size);
 }
 
 }  // namespace nabe

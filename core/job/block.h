@@ -1,5 +1,6 @@
-// Memory for tables that grow with a team: this rank's own while they are small, and otherwise held
-// once by the neighbours that need them. It starts as zeros, and goes with its last holder.
+// Memory for a segment or a team's tables: this rank's own, or held once by the neighbours that
+// need it. It starts as zeros. It goes with its last holder, so a stale use never reaches a later
+// block.
 #pragma once
 
 #include <memory>
@@ -22,6 +23,10 @@ class Block {
   // Exactly `holders` ranks, this one among them, must go on to hold it. Both throw.
   static Ticket share(size_t size, uint32_t holders);
   explicit Block(const Ticket& ticket);
+  // One holder more, of a block that another will hold until this has returned.
+  static Block join(const Ticket& ticket);
+
+  Ticket ticket() const;  // zeros unless it is shared
 
   template <class Row>
   std::span<Row> rows(size_t count, size_t offset = 0) const {
@@ -30,6 +35,8 @@ class Block {
 
   // Once it is complete: this rank's writes stay its own, and cost it only their pages.
   void make_private();
+  // Frees a shared one's pages now, whoever else still holds it.
+  void discard() const;
 
  private:
   struct Hold;

@@ -12,6 +12,7 @@ enum ExtentName : uint32_t {
   kAddressExtent,
   kSizeExtent,
   kSegmentExtent,
+  kServiceExtent,
   kFirstViewExtent,  // one for each endpoint index
   kFirstDeskExtent = kFirstViewExtent + kMaxEndpoints
 };

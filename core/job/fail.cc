@@ -9,7 +9,6 @@
 #include <cstdio>
 #include <cstring>
 #include <iostream>
-#include <thread>
 
 #include "core/config/machine.h"
 #include "core/config/settings.h"
@@ -35,6 +34,7 @@ struct Reporter {
   void (*last_words)(int) = nullptr;
   std::optional<bool> backtrace;
   bool freeze = false;
+  std::atomic<pid_t> only_thread = 0;  // whose crash counts
   std::array<FixedText<200>, kCrashes.size()> crash_lines;
 } constinit reporter;
 
@@ -54,7 +54,7 @@ std::string prefixed(const char* call, const std::string& text) {
 bool first_to_fail() {
   static std::atomic_flag failing;
   if (reporter.freeze || !failing.test_and_set()) return true;
-  std::this_thread::sleep_for(2s);
+  sleep_while_running(2s);
   return false;
 }
 
@@ -74,14 +74,20 @@ void flush_fortran() {
   };
   pthread_t thread = {};
   if (pthread_create(&thread, nullptr, flush, nullptr) != 0) return;
-  const std::chrono::nanoseconds limit = (Clock::now() + 300ms).time_since_epoch();
-  const timespec deadline = {limit / 1s, (limit % 1s).count()};
-  if (pthread_clockjoin_np(thread, nullptr, CLOCK_MONOTONIC, &deadline) != 0) {
-    pthread_detach(thread);
+  for (Stopwatch waited; waited.elapsed() < 300ms;) {
+    const std::chrono::nanoseconds limit = (Clock::now() + 10ms).time_since_epoch();
+    const timespec deadline = {limit / 1s, (limit % 1s).count()};
+    if (pthread_clockjoin_np(thread, nullptr, CLOCK_MONOTONIC, &deadline) == 0) return;
   }
+  pthread_detach(thread);
 }
 
 void on_crash(int signal) {
+  if (in_job() && reporter.only_thread != 0 && reporter.only_thread != gettid()) {
+    write_error(
+        "nabe: a thread crashed while gasnet_exit ran the exit handlers, and was stopped\n");
+    for (;;) pause();
+  }
   if (in_job() && first_to_fail()) {
     if (reporter.freeze) freeze_for_debugger();
     if (reporter.roster->decide({128 + signal, true}, reporter.rank)) {
@@ -158,6 +164,8 @@ void report_failures_to(const Roster& roster, Rank rank, void (*last_words)(int)
   reporter.pid = getpid();
   reporter.last_words = last_words;
 }
+
+void overlook_other_threads_crashes() { reporter.only_thread = gettid(); }
 
 void report_crashes(const Settings& settings) {
   reporter.backtrace = settings.backtrace;

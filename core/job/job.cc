@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <sstream>
-#include <thread>
 
 #include "core/job/fail.h"
 #include "core/job/low_descriptors.h"
@@ -77,8 +76,9 @@ const nabe_launcher_plugin* join_launcher(const Settings& settings, Assignment& 
     setenv(kJoinedAs, identity.c_str(), 1);
     const auto low_descriptors = occupy_low_descriptors();
     const std::vector<std::string> folders = plugin_folders(settings);
-    const nabe_launcher_plugin* plugin = net::load_launcher("pmix", folders).table;
+    const nabe_launcher_plugin* plugin = nullptr;
     if (with_signals_blocked([&] {
+          plugin = net::load_launcher("pmix", folders).table;
           return plugin->join(&assignment.rank, &assignment.job_size, &error);
         }) == NABE_PLUGIN_OK) {
       const Rank* node_ranks = nullptr;
@@ -108,7 +108,7 @@ Exchange exchange_through(Roster& roster, Rank me) {
 }
 
 // A foreign launcher kills the other ranks as soon as one ends, so give them time to flush.
-void wait_for_the_others(int /*status*/) { std::this_thread::sleep_for(kUrgentGrace); }
+void wait_for_the_others(int /*status*/) { sleep_while_running(kUrgentGrace); }
 
 }  // namespace
 
@@ -160,17 +160,20 @@ Job::Job(Rank rank, Placement placement, const nabe_launcher_plugin* launcher)
 }
 
 void Job::connect_neighborhoods(const std::string& ip) {
-  if (!launcher_) return;
-  std::unique_ptr<Lifeline> lifeline;
+  if (!launcher_) return exchange_.barrier();
+  Lifeline* lifeline = nullptr;
   if (steward_) {
-    lifeline = std::make_unique<Lifeline>(roster(), layout().neighborhoods,
-                                          layout().loopback_suffices ? "127.0.0.1" : ip,
-                                          settings_.network_timeout);
+    lifeline =
+        new Lifeline(roster(), layout().neighborhoods,
+                     layout().loopback_suffices ? "127.0.0.1" : ip, settings_.network_timeout);
   }
   const auto address_of = exchange_(lifeline ? lifeline->address() : Lifeline::Address{});
-  if (!lifeline) return;
-  lifeline->connect(address_of);
-  steward_->keep(*lifeline.release());
+  if (lifeline) {
+    lifeline->connect(address_of);
+    steward_->keep(*lifeline);
+  }
+  exchange_.barrier();
+  if (lifeline) lifeline->expect_children();
 }
 
 }  // namespace nabe

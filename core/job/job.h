@@ -36,7 +36,8 @@ class Job {
 
   // For start-up only.
   const Exchange& exchange() const { return exchange_; }
-  // Collective. Lets neighborhoods that no supervisor watches watch each other, at `ip`.
+  // Collective, and an exchange. Lets neighborhoods that no supervisor watches watch each other, at
+  // `ip`.
   void connect_neighborhoods(const std::string& ip);
 
  private:

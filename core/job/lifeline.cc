@@ -70,7 +70,7 @@ std::optional<Notice> parse_notice(std::span<const std::byte> bytes, const Secre
   if (bytes.size() != sizeof notice) return std::nullopt;
   std::memcpy(&notice, bytes.data(), sizeof notice);
   const Census& census = notice.census;
-  for (const Rank rank : {census.departed, census.waiter, census.present, census.busy}) {
+  for (const Rank rank : {census.departed, census.present, census.greeting}) {
     if (rank != kNoRank && rank >= ranks) return std::nullopt;
   }
   if (notice.secret != secret || notice.from >= ranks || notice.status > 255) return std::nullopt;
@@ -100,7 +100,7 @@ void Lifeline::connect(const std::function<Address(Rank)>& address_of) {
   const uint32_t me = neighborhoods_.my_part();
   const auto line_to = [&](uint32_t part) {
     Line line;
-    line.rank = line.census.present = line.census.busy = neighborhoods_.part(part)[0];
+    line.rank = line.census.present = line.census.greeting = neighborhoods_.part(part)[0];
     const Address address = address_of(line.rank);
     line.name = format_text("rank %u on %s (%s)", line.rank, address.name.str().c_str(),
                             address.host.str().c_str());
@@ -110,7 +110,6 @@ void Lifeline::connect(const std::function<Address(Rank)>& address_of) {
        child <= (me + 1) * kFanOut && child < neighborhoods_.parts(); ++child) {
     children_.push_back(line_to(child));
   }
-  deadline_ = Clock::now() + 2 * kConnectTime;
   if (me == 0) return;
 
   Line& parent = parent_.emplace(line_to((me - 1) / kFanOut));
@@ -134,10 +133,9 @@ void Lifeline::add_descriptors(std::vector<pollfd>& set) const {
   for (const Line& line : strangers_) set.push_back({line.socket.get(), POLLIN, 0});
 }
 
-std::optional<Census> Lifeline::attend(const Census& local) {
+void Lifeline::attend(const Census& local) {
   if (listener_) admit_children();
   subtree_ = local;
-  anyone_left_ |= local.departed != kNoRank;
   for (Line& child : children_) {
     listen_to(child);
     subtree_.add(child.census);
@@ -148,9 +146,14 @@ std::optional<Census> Lifeline::attend(const Census& local) {
   } else {
     finished_ |= subtree_.present == kNoRank;
   }
-  for (Line& child : children_) tell(child, {});
+  const Census& whole = parent_ ? parent_->census : subtree_;
+  announce(whole, roster_);
+  // Saying no more keeps the lines quiet, so that none fills, and times out, while its other end is
+  // stopped.
+  for (Line& child : children_) {
+    tell(child, {.departed = roster_.departed(), .greeting = roster_.all_greeted() ? kNoRank : 0});
+  }
   if (finished_) roster_.finish();
-  return parent_ ? std::nullopt : std::optional(subtree_);
 }
 
 void Lifeline::admit_children() {
@@ -173,7 +176,8 @@ void Lifeline::admit_children() {
   std::erase_if(strangers_, [](const Line& stranger) { return !stranger.socket; });
 
   const auto absent = std::ranges::find_if(children_, missing);
-  if (absent != children_.end() && Clock::now() < deadline_) return;
+  if (!children_due_) children_late_ = Stopwatch();
+  if (absent != children_.end() && children_late_.elapsed() < kConnectTime) return;
   if (absent != children_.end()) lose(*absent, "it did not connect");
   listener_ = {};
   strangers_.clear();
@@ -198,7 +202,6 @@ std::optional<Notice> Lifeline::receive(Line& line, int& error) const {
 void Lifeline::heed(Line& line, const Notice& notice) {
   line.census = notice.census;
   finished_ |= notice.finished != 0;
-  anyone_left_ |= notice.anyone_left != 0;
   if (notice.decided) {
     roster_.decide({static_cast<int>(notice.status), notice.urgent != 0}, notice.from);
   }
@@ -227,21 +230,15 @@ void Lifeline::lose(Line& line, const std::string& why) {
   }
 }
 
-void Lifeline::tell(Line& line, Census subtree) {
-  // Nobody minds who is stuck until a rank has left. Saying less keeps the line quiet, so that it
-  // does not fill, and time out, while the other end is stopped.
-  if (!anyone_left_ && subtree.present != kNoRank) {
-    subtree = {subtree.departed, kNoRank, subtree.present, subtree.present};
-  }
+void Lifeline::tell(Line& line, const Census& census) {
   const std::optional<Verdict> verdict = roster_.verdict();
   const Notice notice = {roster_.facts().secret,
                          neighborhoods_.mates()[0],
-                         subtree,
+                         census,
                          verdict.has_value(),
                          static_cast<uint32_t>(verdict.value_or(Verdict{}).status),
                          verdict.value_or(Verdict{}).urgent,
-                         finished_,
-                         anyone_left_};
+                         finished_};
   if (!line.socket || line.sent == notice) return;
   if (send(line.socket.get(), &notice, sizeof notice, MSG_NOSIGNAL) == sizeof notice) {
     line.sent = notice;

@@ -19,12 +19,11 @@ namespace nabe {
 struct Notice {
   Secret secret;
   Rank from;
-  Census census;  // of the sender's subtree
+  Census census;  // of the sender's subtree; from a parent, of the job
   uint32_t decided;
   uint32_t status;
   uint32_t urgent;
   uint32_t finished;
-  uint32_t anyone_left;
 
   bool operator==(const Notice&) const = default;
 };
@@ -48,10 +47,12 @@ class Lifeline {
   const Address& address() const { return address_; }
   // Throws if the parent cannot be reached.
   void connect(const std::function<Address(Rank)>& address_of);
+  // Once every neighborhood has connected, a child that stays silent is lost. From any thread.
+  void expect_children() { children_due_ = true; }
 
   void add_descriptors(std::vector<pollfd>& set) const;
-  // Reads and sends notices. At the root, returns the census of the whole job.
-  std::optional<Census> attend(const Census& local);
+  // Reads and sends notices.
+  void attend(const Census& local);
 
  private:
   struct Line {
@@ -68,19 +69,19 @@ class Lifeline {
   void heed(Line& line, const Notice& notice);
   void listen_to(Line& line);
   void lose(Line& line, const std::string& why);
-  void tell(Line& line, Census subtree);
+  void tell(Line& line, const Census& census);
 
   const Roster& roster_;
   const Partition& neighborhoods_;
   std::chrono::milliseconds timeout_;
-  Clock::time_point deadline_;
+  std::atomic<bool> children_due_ = false;
+  Stopwatch children_late_;
   Address address_;
   pshm::Descriptor listener_;
   std::optional<Line> parent_;
   std::vector<Line> children_;
   std::vector<Line> strangers_;
   Census subtree_;
-  bool anyone_left_ = false;
   bool finished_ = false;
 };
 

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include <cstdlib>
-#include <thread>
+#include <exception>
 
 #include "core/config/machine.h"
 #include "core/job/fail.h"
@@ -23,7 +23,11 @@ constexpr auto kQuitHandlerTime = 400ms;
 constexpr auto kFarewellTime = 20s;
 
 const LifetimeHooks* hooks = nullptr;
-std::atomic<bool> founder_ended = false;  // the thread that joined the job called pthread_exit
+std::atomic<bool> founder_ended = false;    // the thread that joined the job called pthread_exit
+std::atomic<pid_t> leaver = 0;              // the thread that runs the exit handlers
+std::atomic<bool> left_by_request = false;  // through exit_job()
+std::atomic<bool> abandoned = false;
+std::atomic<bool> serves_neighbours = false;
 int own_status = 0;
 
 // A rank's forked children are not the rank.
@@ -31,7 +35,6 @@ bool is_rank() { return hooks && job().record().pid == getpid(); }
 
 // Returns whether this thread is the one that exits.
 bool begin_leaving() {
-  static std::atomic<pid_t> leaver = 0;
   pid_t first = 0;
   if (!leaver.compare_exchange_strong(first, gettid())) return first == gettid();
   Phase running = Phase::kRunning;
@@ -55,16 +58,16 @@ void on_program_exit(int status, void* /*unused*/) {
   if (own_status != 0) job().roster().decide({status, false}, job().rank());
 }
 
-// Peers may still read this rank's segment over the network, and a foreign launcher would take an
+// Peers may still read this rank's segment through it, and a foreign launcher would take an
 // early exit for the end of the job.
-bool must_linger() { return job().networked() || job().launcher(); }
+bool must_linger() { return job().networked() || serves_neighbours || job().launcher(); }
 
 void leave_launcher() {
   static std::atomic_flag leaving;
   static std::atomic<bool> left = false;
   if (!job().launcher() || leaving.test_and_set()) return;
   start_thread("farewell", [] {
-    std::this_thread::sleep_for(kFarewellTime);
+    sleep_while_running(kFarewellTime);
     if (left) return;
     fail(nullptr, "the launcher does not answer; did the program close PMIx's descriptors?");
   });
@@ -98,6 +101,22 @@ void linger() {
   // A foreign launcher passes on the first failure that it sees, and all ranks end together.
   const int status = job().roster().verdict().value_or(Verdict{}).status;
   if (job().launcher() && own_status != 0 && own_status != status) _exit(status);
+}
+
+// GASNet ends a process at once in gasnet_exit, so its clients leave their threads running there.
+// The exit handlers that Nabe runs must not turn that into a crash.
+void allow_for_running_threads(int status) {
+  static std::terminate_handler programs_own = nullptr;
+  if (left_by_request.exchange(true)) return;
+  own_status = status & 0xff;
+  overlook_other_threads_crashes();
+  programs_own = std::set_terminate([] {
+    // With no exception, a destructor has found its std::thread still running.
+    if (std::current_exception() || leaver != gettid() || count_threads(false) < 2) programs_own();
+    flush_output();
+    on_process_end();
+    _exit(own_status);
+  });
 }
 
 class Watcher {
@@ -143,7 +162,7 @@ class Watcher {
   }
 
   void obey(const Verdict& verdict) {
-    const Clock::time_point now = Clock::now();
+    const Clock::duration now = age_.elapsed();
     if (!decided_) decided_ = now;
     if (verdict.urgent && !urgent_) {
       urgent_ = now;
@@ -162,13 +181,17 @@ class Watcher {
       if (record.cut_short && roster_.await_finish(0s)) end(verdict);
       return;
     }
-    if (record.phase == Phase::kLeaving ? !record.activity().stuck : running_quit_handler(late)) {
+    if (record.phase == Phase::kLeaving ? exit_handlers_may_finish() : running_quit_handler(late))
       return;
-    }
     record.cut_short = true;
     if (!job().launcher()) end(verdict);
     flush_output();
     roster_.depart(record);
+  }
+
+  // The destructor of a condition variable, for one, waits for ever for threads that wait on it.
+  static bool exit_handlers_may_finish() {
+    return !abandoned && !(left_by_request && program_threads_are_deadlocked());
   }
 
   // GASNet tells a rank that another has exited by SIGQUIT, if it has a handler for that.
@@ -191,8 +214,9 @@ class Watcher {
   const Roster& roster_ = job().roster();
   pid_t launcher_ = job().launcher() ? find_launcher() : 0;
   std::optional<Coroner> coroner_;  // where no supervisor has one
-  std::optional<Clock::time_point> decided_;
-  std::optional<Clock::time_point> urgent_;
+  Stopwatch age_;
+  std::optional<Clock::duration> decided_;  // each is an age
+  std::optional<Clock::duration> urgent_;
   bool quit_sent_ = false;
 };
 
@@ -210,12 +234,19 @@ void watch_lifetime(LifetimeHooks given) {
   start_thread("watcher", [] { Watcher().run(); });
 }
 
+void stay_until_all_have_left() { serves_neighbours = true; }
+
+void abandon_exit_handlers() {
+  if (leaver == gettid()) abandoned = true;
+}
+
 void exit_job(int status) {
   if (is_rank()) {
     job().roster().decide({status, false}, job().rank());
     if (!begin_leaving()) {
       for (;;) pause();  // only one thread may run exit()
     }
+    allow_for_running_threads(status);
   }
   std::exit(status);
 }

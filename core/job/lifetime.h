@@ -20,6 +20,12 @@ struct LifetimeHooks {
 // Starts the watcher thread, and hooks the program's exit.
 void watch_lifetime(LifetimeHooks hooks);
 
+// Neighbours may need this process after its program has left, as other neighborhoods always may.
+void stay_until_all_have_left();
+// After a verdict, from a thread that waits for what can never come. If it is running the exit
+// handlers, they get no more time than a rank that is not exiting.
+void abandon_exit_handlers();
+
 // Ends the whole job with `status`, unless an earlier failure has set another.
 [[noreturn]] void exit_job(int status);
 

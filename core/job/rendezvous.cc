@@ -17,7 +17,8 @@ namespace {
 
 using pshm::Descriptor;
 
-constexpr int kHandOverTimeoutMs = 60000;
+// A leader that dies hangs up, and one that is stopped is waited for.
+constexpr int kNoTimeout = -1;
 
 struct Greeting {
   FixedText<32> version;  // first, and the size fixed, so that every release can compare it
@@ -106,7 +107,7 @@ Placement found(const Descriptor& layout_file, const Descriptor& listener, const
 
 Placement be_admitted(const Descriptor& socket, Rank leader, Rank me, Rank ranks) {
   const auto receive = [&] {
-    if (Descriptor file = receive_descriptor(socket, kHandOverTimeoutMs)) return file;
+    if (Descriptor file = receive_descriptor(socket, kNoTimeout)) return file;
     throw std::runtime_error(
         format_text("rank %u did not hand over the neighborhood's memory", leader));
   };

@@ -50,6 +50,8 @@ struct Roster::Header {
   std::atomic<uint32_t> verdict;
   std::atomic<Rank> decided_by;
   std::atomic<uint32_t> gone;
+  std::atomic<Rank> departed;
+  std::atomic<bool> all_greeted;
   std::atomic<uint32_t> finished;
   std::atomic<uint32_t> arrivals;
   std::atomic<uint32_t> exchanges;
@@ -65,6 +67,7 @@ Roster::Roster(Facts facts)
   facts.version = FixedText<32>(kVersion);
   facts.overseer = getpid();
   header().facts = facts;
+  header().departed = kNoRank;
 }
 
 Roster::Roster(pshm::Descriptor file) : file_(std::move(file)) {
@@ -84,6 +87,12 @@ const Roster::Facts& Roster::facts() const { return header().facts; }
 pshm::Presence& Roster::overseer() const { return header().overseer; }
 std::span<Record> Roster::records() const {
   return {memory_.as<Record>(sizeof(Header)), facts().members};
+}
+
+const Record* Roster::find(Rank rank) const {
+  const auto found = std::ranges::lower_bound(records(), rank, {},
+                                              [](const Record& each) { return each.rank.load(); });
+  return found != records().end() && found->rank == rank ? &*found : nullptr;
 }
 
 bool Roster::decide(Verdict verdict, Rank by) const {
@@ -113,8 +122,20 @@ void Roster::await_verdict(Clock::duration timeout) const {
 
 void Roster::depart(Record& record) const {
   if (record.phase.exchange(Phase::kGone) == Phase::kGone) return;
+  note_departure(record.rank);
   if (++header().gone == facts().members && facts().supervised) finish();
+  pshm::futex_wake_all(header().exchanges);
 }
+
+Rank Roster::departed() const { return header().departed; }
+
+void Roster::note_departure(Rank rank) const {
+  if (Rank none = kNoRank; departed() == none)
+    header().departed.compare_exchange_strong(none, rank);
+}
+
+bool Roster::all_greeted() const { return header().all_greeted; }
+void Roster::note_all_greeted() const { header().all_greeted = true; }
 
 void Roster::finish() const {
   header().finished = 1;

@@ -11,12 +11,12 @@
 #include <string_view>
 
 #include "core/config/limits.h"
+#include "core/config/stopwatch.h"
 #include "pshm/presence.h"
 #include "pshm/region.h"
 
 namespace nabe {
 
-using Clock = std::chrono::steady_clock;
 using Secret = std::array<uint64_t, 2>;
 Secret random_secret();
 
@@ -49,7 +49,7 @@ struct Activity {
   uint32_t team = 0;        // in a collective: the team's number from 1, and its size
   uint32_t team_size = 0;
   Rank awaited = kNoRank;
-  uint32_t stuck = 0;  // it looked for work throughout the last tick, and found none
+  uint32_t spare = 0;
   uint64_t messages_sent = 0, bytes_sent = 0, messages_handled = 0, bytes_handled = 0;
   uint64_t queued = 0, stalls = 0;
 };
@@ -64,6 +64,8 @@ struct Record {
   std::atomic<int32_t> pid;
   std::atomic<Phase> phase;
   std::atomic<bool> cut_short;  // the verdict ended it
+  std::atomic<bool> ended;      // a supervisor has seen its process end
+  std::atomic<bool> greeted;    // it has met the other neighborhoods, or waited its time for them
   pshm::Presence presence;
   std::array<std::atomic<uint64_t>, sizeof(Activity) / 8> activity_words;
 };
@@ -92,6 +94,7 @@ class Roster {
   const pshm::Descriptor& file() const { return file_; }
   const Facts& facts() const;
   std::span<Record> records() const;
+  const Record* find(Rank rank) const;  // null unless it is a member
   pshm::Presence& overseer() const;
 
   // Returns whether this is the job's first failure, which the caller then reports.
@@ -102,8 +105,15 @@ class Roster {
 
   // Marks a rank as gone; under a supervisor, the last one finishes the job.
   void depart(Record& record) const;
+  // The first rank that is known here to be gone, in whatever neighborhood, or kNoRank.
+  Rank departed() const;
+  void note_departure(Rank rank) const;
   void finish() const;
   bool await_finish(Clock::duration timeout) const;
+
+  // Whether Record::greeted holds for every rank of the job.
+  bool all_greeted() const;
+  void note_all_greeted() const;
 
   // Returns once every member has published a record. Throws if one of them has left.
   void publish(uint32_t me, std::span<const std::byte> mine);

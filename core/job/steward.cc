@@ -18,9 +18,8 @@ void Steward::attend(const Coroner& coroner) {
 
   const Census local = take_census(roster_);
   if (lifeline) {
-    hangs_.check(roster_, lifeline->attend(local));
+    lifeline->attend(local);
   } else if (roster_.facts().members == roster_.facts().job_size) {
-    hangs_.check(roster_, local);
     if (local.present == kNoRank) roster_.finish();
   }
 }

@@ -1,5 +1,5 @@
 // Does a supervisor's watching for a neighborhood that has none, on its first rank's watcher:
-// notices members that die or wait in vain, keeps the lifeline, and answers `nabe status`.
+// notices members that die, keeps the lifeline, and answers `nabe status`.
 #pragma once
 
 #include <atomic>
@@ -24,7 +24,6 @@ class Steward {
  private:
   const Roster& roster_;
   StatusDesk desk_;
-  HangDetector hangs_;
   std::atomic<Lifeline*> lifeline_ = nullptr;
 };
 

@@ -139,7 +139,6 @@ int Supervisor::run() {
   const Descriptor signals =
       Descriptor::keep(signalfd(-1, &watched_, SFD_CLOEXEC | SFD_NONBLOCK), "signalfd");
   const StatusDesk desk;
-  HangDetector hangs;
   for (Clock::time_point next_census = Clock::now() + 200ms; reap(), !ranks_.empty();) {
     std::array<pollfd, 2> ready = {{{signals.get(), POLLIN, 0}, {desk.fd(), POLLIN, 0}}};
     poll(ready.data(), ready.size(), 50);
@@ -147,7 +146,7 @@ int Supervisor::run() {
     if (ready[1].revents != 0) desk.serve(roster_.file());
     if (Clock::now() >= next_census) {
       notice_wrapped_ranks();
-      hangs.check(roster_, take_census(roster_));
+      announce(take_census(roster_), roster_);
       next_census = Clock::now() + 200ms;
     }
     enforce_deadlines();
@@ -182,8 +181,13 @@ void Supervisor::reap() {
     const auto entry = ranks_.extract(pid);
     if (entry.empty()) continue;
     judge(entry.mapped(), wait_status);
-    roster_.depart(roster_.records()[entry.mapped()]);
+    note_end(roster_.records()[entry.mapped()]);
   }
+}
+
+void Supervisor::note_end(Record& record) const {
+  record.ended = true;
+  roster_.depart(record);
 }
 
 void Supervisor::judge(Rank rank, int wait_status) {
@@ -210,14 +214,14 @@ void Supervisor::judge(Rank rank, int wait_status) {
 void Supervisor::notice_wrapped_ranks() const {
   for (const auto& [pid, rank] : ranks_) {
     Record& record = roster_.records()[rank];
-    if (record.pid != pid && record.presence.lost()) roster_.depart(record);
+    if (record.pid != pid && record.presence.lost()) note_end(record);
   }
 }
 
 void Supervisor::enforce_deadlines() {
-  const Clock::time_point now = Clock::now();
+  const Clock::duration now = age_.elapsed();
   const std::optional<Verdict> verdict = roster_.verdict();
-  if (plan_.timeout && now - started_ > *plan_.timeout) {
+  if (plan_.timeout && now > *plan_.timeout) {
     plan_.timeout.reset();
     if (plan_.on_timeout) plan_.on_timeout(roster_);
     roster_.decide({kTimedOut, true}, kNoRank);

@@ -55,6 +55,7 @@ class Supervisor {
   Invitation become_rank(Rank rank, pshm::Descriptor region);
   void take_signals(const pshm::Descriptor& signals);
   void reap();
+  void note_end(Record& record) const;
   void judge(Rank rank, int wait_status);
   void notice_wrapped_ranks() const;
   void enforce_deadlines();
@@ -71,9 +72,9 @@ class Supervisor {
   std::set<pid_t> earlier_children_;
   std::map<pid_t, Rank> ranks_;
   Coroner coroner_;
-  Clock::time_point started_ = Clock::now();
-  std::optional<Clock::time_point> decided_;
-  std::optional<Clock::time_point> urgent_;
+  Stopwatch age_;
+  std::optional<Clock::duration> decided_;  // each is an age
+  std::optional<Clock::duration> urgent_;
   bool killed_ = false;
   bool interrupted_ = false;
 };

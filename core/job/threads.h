@@ -29,5 +29,8 @@ void start_thread(const char* name, std::function<void()> body);
 
 // This process's live threads; `all` counts the library's too.
 unsigned count_threads(bool all = true);
+// Whether the program has several threads, and each waits for a lock, a condition or another thread
+// with no time-out.
+bool program_threads_are_deadlocked();
 
 }  // namespace nabe

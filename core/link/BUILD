@@ -8,13 +8,15 @@ nabe_library(
     visibility = ["//:inside_core"],
     deps = [
         "//core/am:message",
-        "//core/segment:directory",
+        "//core/job:fail",
     ],
 )
 
 nabe_library(
     name = "link",
     srcs = [
+        "departures.cc",
+        "inquiry.cc",
         "keeper.cc",
         "link.cc",
         "network.cc",
@@ -22,6 +24,7 @@ nabe_library(
         "sender.cc",
     ],
     hdrs = [
+        "departures.h",
         "link.h",
         "network.h",
         "sender.h",
@@ -31,6 +34,7 @@ nabe_library(
         ":packet",
         "//core/event",
         "//core/job",
+        "//core/segment:directory",
         "//net:loader",
     ],
 )

@@ -44,6 +44,7 @@ void Link::call_keeper() {
 void Link::keep() {
   const int network = network_.info().wait_fd;
   unsigned empty_looks = 0;
+  bool readable = false;
   for (Clock::time_point alert_until;;) {
     // The lock is seldom free while the program polls, and waiting for it would slow the program.
     const bool program_polls = polled_.exchange(false);
@@ -54,16 +55,15 @@ void Link::keep() {
     }
 
     Lock lock(mutex_);
-    if (closed_) return;
     sender_.flush();
-    if (pump()) {
+    if (pump() || (std::exchange(readable, false) && std::exchange(transfer_refused_, false))) {
       lock.unlock();
       engine.ring();
       empty_looks = 0;
     } else if (!program_polls && network >= 0 && !sender_.holds_packets() && network_.may_sleep()) {
       parked_ = true;
       lock.unlock();
-      bool readable = false;
+      readable = false;
       while (!readable && parked_ && Clock::now() < alert_until)
         readable = nap(keeper_bell_, network, 0s);
       if (!readable && parked_) readable = nap(keeper_bell_, network, kLongestPark);

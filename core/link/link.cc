@@ -14,13 +14,13 @@ constexpr uint32_t kQuietInterval = 64;
 constexpr uint32_t kMostSkipped = 256;
 // How long a packet may wait for more while the program sends between its polls.
 constexpr auto kLongestBundling = 100us;
-constexpr auto kLongestHold = 200ms;
+constexpr auto kLongestHold = 400ms;
 
 }  // namespace
 
 Link::Link(Job& job, const Clerks& clerks)
     : clerks_(clerks),
-      expected_{job.roster().facts().secret, job.size(), {}},
+      expected_{job.roster().facts().secret, job.size()},
       network_(with_signals_blocked([&] { return Network(job, events_for(this)); })),
       sender_(network_, job),
       keeper_bell_(pshm::Descriptor::keep(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd")) {
@@ -31,12 +31,11 @@ Link::Link(Job& job, const Clerks& clerks)
 
 bool Link::has_room(Rank rank, Class kind) {
   const Lock lock(mutex_);
-  return closed_ || sender_.has_room(rank, kind);
+  return sender_.has_room(rank, kind);
 }
 
 bool Link::try_send(Rank rank, Class kind, uint64_t tag, Body body, uint32_t charge) {
   const Lock lock(mutex_);
-  if (closed_) return true;
   if (!sender_.has_room(rank, kind)) {
     sender_.flush(rank);
     heat_ = kHeat;
@@ -57,8 +56,6 @@ bool Link::try_send(Rank rank, Class kind, uint64_t tag, Body body, uint32_t cha
 
 void Link::send_letter(Rank rank, Body body) {
   const Lock lock(mutex_);
-  if (closed_) return;
-
   sender_.append(rank, Class::kLetter, 0, body);
   sender_.flush(rank);
   note_work_started();
@@ -66,17 +63,19 @@ void Link::send_letter(Rank rank, Body body) {
 
 bool Link::in_burst(Rank rank) {
   const Lock lock(mutex_);
-  return !closed_ && sender_.in_burst(rank);
+  return sender_.in_burst(rank);
 }
 
 template <class Start>
 bool Link::try_transfer(Rank rank, std::unique_ptr<Transfer>& transfer, Start start) {
   const Lock lock(mutex_);
-  if (closed_) return true;
   note_work_started();
   const bool with_message = transfer->rank != kNoRank;
   if (with_message && !sender_.has_room(rank, transfer->kind)) return false;
-  if (!start(sender_.peer(rank))) return false;
+  if (!start(sender_.peer(rank))) {
+    transfer_refused_ = true;
+    return false;
+  }
   if (with_message) sender_.charge(rank, transfer->kind, record_bytes(transfer->message.size()));
   for (Counter* counter : {transfer->done, transfer->local}) {
     if (counter) ++*counter;
@@ -101,27 +100,21 @@ bool Link::try_read(const Place& place, std::span<std::byte> to,
 
 nabe_net_window* Link::expose(std::span<std::byte> memory, bool writable, nabe_net_key& key) {
   const Lock lock(mutex_);
-  return closed_ ? nullptr : network_.expose(memory, writable, key);
+  return network_.expose(memory, writable, key);
 }
 
 void Link::withdraw(nabe_net_window* window) {
   const Lock lock(mutex_);
-  if (!closed_) network_.withdraw(window);
+  network_.withdraw(window);
 }
 
-void Link::set_segment(const SegmentView& segment) {
-  const Lock lock(mutex_);
-  expected_.segment = segment;
-}
-
+// It keeps the lock, so nothing can seem to be done by a network that is closed.
 void Link::close() {
-  if (closed_.exchange(true)) return;
-  engine.want(Engine::kNetwork, false);
+  this_thread.restrictions |= ThreadState::kEnded;
   // A signal handler that exits may have interrupted the lock's holder, who will then never go on.
-  const Lock lock(mutex_, std::chrono::system_clock::now() + kLongestHold);
-  if (!lock) return;
-  polled_ = false;
-  call_keeper();
+  for (Stopwatch waited; !mutex_.try_lock_until(std::chrono::system_clock::now() + 10ms);) {
+    if (waited.elapsed() > kLongestHold) return;
+  }
   network_.close();
 }
 
@@ -149,7 +142,7 @@ bool Link::due() {
 bool Link::poll(Scope scope) {
   bool moved = false;
   if (due()) {
-    if (const Lock lock(mutex_, std::try_to_lock); lock && !closed_) {
+    if (const Lock lock(mutex_, std::try_to_lock); lock) {
       polled_.store(true, std::memory_order_relaxed);
       const bool paused = !std::exchange(appended_, false);
       if (paused) sender_.note_pause();
@@ -161,7 +154,11 @@ bool Link::poll(Scope scope) {
       moved |= pump();
     }
   }
-  if (arrivals_[1].messages != 0) moved |= deliver(pshm::Channel::kReply);
+  return deliver_received(scope) || moved;
+}
+
+bool Link::deliver_received(Scope scope) {
+  bool moved = arrivals_[1].messages != 0 && deliver(pshm::Channel::kReply);
   if (arrivals_[0].messages != 0 && scope == Scope::kEverything) {
     moved |= deliver(pshm::Channel::kRequest);
   }
@@ -172,7 +169,6 @@ void Link::resting(bool to_sleep) {
   if (heat_ == 0) heat_ = 1;
   if (!to_sleep) return;
   const Lock lock(mutex_);
-  if (closed_) return;
   sender_.flush();
   polled_ = false;
   if (!parked_) call_keeper();

@@ -17,6 +17,8 @@ struct Clerks {
   // Returns what the request was charged.
   uint32_t (*answered)(Rank source, uint64_t tag, Bytes answer);
   void (*letter)(Rank source, Bytes letter);
+  // Answers an inquiry: how many collectives this rank has begun on the team with that address.
+  uint64_t (*collectives_begun)(uint32_t address);
 };
 
 // Where in a peer's memory.
@@ -39,7 +41,7 @@ struct Transfer {
 
 class Link final : public Source {
  public:
-  // Collective. Throws.
+  // Collective. It may be used after the job's next exchange. Throws.
   Link(Job& job, const Clerks& clerks);
 
   const Network& network() const { return network_; }
@@ -55,15 +57,22 @@ class Link final : public Source {
 
   nabe_net_window* expose(std::span<std::byte> memory, bool writable, nabe_net_key& key);
   void withdraw(nabe_net_window* window);
-  void set_segment(const SegmentView& segment);
+
+  // Nothing, until the rank has said that it has left the job and all that it sent has arrived;
+  // then what Clerks::collectives_begun gave there. Each call may ask it again.
+  std::optional<uint64_t> inquire(Rank rank, uint32_t address);
+  // For a rank on this host whose process has ended: whether its last packets have had time to
+  // come.
+  bool has_drained(Rank rank);
 
   // Received messages that wait for a handler.
   uint64_t queued() const { return arrivals_[0].messages + arrivals_[1].messages; }
 
-  // Afterwards the link accepts everything and does nothing.
+  // For the end of the process. Another thread that uses the link after this never returns.
   void close();
 
   bool poll(Scope scope) override;
+  bool deliver_received(Scope scope) override;
   void resting(bool to_sleep) override;
 
  private:
@@ -76,17 +85,24 @@ class Link final : public Source {
     std::array<std::byte, kAlignment> bytes;
   };
   struct Parcel {
+    Parcel(Rank from, size_t bytes);
     std::byte* data() const { return reinterpret_cast<std::byte*>(packet.get()); }
+    // With only the records of one class, which have `bytes` in all.
+    Parcel only(Class kind, size_t bytes) const;
 
     Rank source;
     size_t size;
-    std::array<uint32_t, pshm::kChannels> credit;
     std::shared_ptr<Aligned[]> packet;
   };
   struct Arrivals {
     std::deque<Parcel> parcels;
     std::atomic<uint64_t> messages = 0;
     pshm::Gate gate;
+  };
+  struct Inquiry {
+    Clock::time_point next;                    // the end of time while one is unanswered
+    std::map<uint32_t, uint64_t> begun;        // by address, once the rank has left
+    std::optional<Clock::time_point> drained;  // once its process has ended
   };
 
   // link.cc
@@ -101,6 +117,9 @@ class Link final : public Source {
   bool unpack(const Parcel& parcel);
   void complete(std::unique_ptr<Transfer> transfer);
   bool deliver(pshm::Channel channel);
+  // inquiry.cc
+  void answer_inquiry(Rank source, uint32_t address);
+  void take_presence(Rank source, uint32_t address, Bytes answer);
   // keeper.cc
   void keep();
   void call_keeper();
@@ -115,7 +134,8 @@ class Link final : public Source {
   std::vector<Parcel> received_;
   std::vector<std::unique_ptr<Transfer>> completed_;
   std::vector<std::byte> answer_;
-  std::atomic<bool> closed_ = false;
+  std::map<Rank, Inquiry> inquiries_;
+  bool transfer_refused_ = false;  // by the plugin, which does not say when it has room again
 
   // Hints, read without the lock.
   Observed<uint32_t> heat_;

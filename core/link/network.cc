@@ -1,7 +1,7 @@
 #include "core/link/network.h"
 
 #include <algorithm>
-#include <thread>
+#include <map>
 
 #include "core/job/fail.h"
 #include "core/link/packet.h"
@@ -16,8 +16,8 @@ using namespace std::chrono_literals;
 constexpr auto kTimeForBetterNews = 300ms;
 
 struct Survey {
-  std::string usable = " ";  // each name, then a space
-  std::string passed_over;
+  std::string usable = " ";                        // each name, then a space
+  std::map<std::string, std::string> passed_over;  // names, by the reason
 };
 
 using Providers = FixedText<192>;
@@ -54,7 +54,6 @@ Network::Network(Job& job, const nabe_net_events& events)
   }
   addresses_.fill(
       job.exchange()(Address{std::to_array(info_.address), FixedText<96>(info_.address_text)}));
-  job.exchange().barrier();
 }
 
 void Network::agree_on_provider(Job& job) {
@@ -62,7 +61,8 @@ void Network::agree_on_provider(Job& job) {
   const auto note = [](void* owner, const char* provider, const char* passed_over) {
     Survey& notes = *static_cast<Survey*>(owner);
     if (passed_over) {
-      notes.passed_over += format_text("; %s: %s", provider, passed_over);
+      std::string& names = notes.passed_over[passed_over];
+      names.append(names.empty() ? "" : ", ").append(provider);
     } else {
       notes.usable += std::string(provider) + " ";
     }
@@ -71,7 +71,10 @@ void Network::agree_on_provider(Job& job) {
     throw std::runtime_error(std::string("no usable network provider: ") + error_.text);
   }
   if (survey.usable == " ") {
-    throw std::runtime_error("no usable network provider" + survey.passed_over);
+    std::string text = "no usable network provider";
+    for (const auto& [reason, names] : survey.passed_over)
+      text += format_text("; %s: %s", names.c_str(), reason.c_str());
+    throw std::runtime_error(text);
   }
 
   const Rank leader = job.layout().neighborhoods.mates()[0];
@@ -123,11 +126,14 @@ bool Network::accepted(nabe_plugin_status status, uint64_t peer) const {
 
 void Network::report(uint64_t peer, const char* why) const {
   const Roster& roster = job().roster();
-  for (const auto deadline = Clock::now() + kTimeForBetterNews; Clock::now() < deadline;) {
+  for (Stopwatch waited; waited.elapsed() < kTimeForBetterNews;) {
     if (roster.verdict() || roster.await_finish(10ms)) return;
   }
   const auto known = std::ranges::find(peers_, peer, &std::pair<uint64_t, Rank>::first);
   if (known == peers_.end()) fail(nullptr, "provider %s failed: %s", provider_.c_str(), why);
+  // Nothing is lost if this rank has left, and so only answers, and the peer no longer exists.
+  const Record* record = roster.find(known->second);
+  if (job().record().phase == Phase::kGone && record && record->ended) return;
   fail(nullptr, "cannot reach %s: %s", describe(known->second).c_str(), why);
 }
 

@@ -13,7 +13,7 @@ namespace nabe::link {
 
 class Network {
  public:
-  // Collective. Throws.
+  // Collective. Peers' addresses are known after the job's next exchange. Throws.
   Network(Job& job, const nabe_net_events& events);
 
   const nabe_net_info& info() const { return info_; }

@@ -6,8 +6,7 @@
 namespace nabe::link {
 namespace {
 
-bool check_message(const RecordHeader& record, std::span<const std::byte> body, Rank source,
-                   const SegmentView& segment) {
+bool check_message(const RecordHeader& record, std::span<const std::byte> body, Rank source) {
   const am::Tag tag(record.tag);
   const unsigned channel = record.kind == Class::kRequest ? am::kRequest : am::kReply;
   const size_t arg_bytes = tag.args() * sizeof(am::Arg);
@@ -22,10 +21,7 @@ bool check_message(const RecordHeader& record, std::span<const std::byte> body, 
   am::Landing landing;
   if ((kind & ~am::kCarried) != am::kLong || size < sizeof landing) return false;
   std::memcpy(&landing, &body[size - sizeof landing], sizeof landing);
-  return size - sizeof landing == (kind & am::kCarried ? landing.size : 0) &&
-         (landing.size == 0 ||
-          (tag.ends().to == 0 ? segment : directory.segment(directory.me(), tag.ends().to))
-              .holds(landing.address, landing.size));
+  return size - sizeof landing == (kind & am::kCarried ? landing.size : 0);
 }
 
 }  // namespace
@@ -45,15 +41,14 @@ std::optional<PacketHeader> check_header(std::span<const std::byte> bytes,
   return header;
 }
 
-bool check_records(std::span<const std::byte> packet, Rank source, const Expectations& expected) {
+bool check_records(std::span<const std::byte> packet, Rank source) {
   for (packet = packet.subspan(sizeof(PacketHeader)); !packet.empty();) {
     RecordHeader record;
     if (packet.size() < sizeof record) return false;
     std::memcpy(&record, packet.data(), sizeof record);
-    if (record.kind > Class::kLetter || record_bytes(record.size) > packet.size()) return false;
+    if (record.kind > Class::kPresence || record_bytes(record.size) > packet.size()) return false;
     if (record.kind <= Class::kReply &&
-        !check_message(record, packet.subspan(sizeof record, record.size), source,
-                       expected.segment)) {
+        !check_message(record, packet.subspan(sizeof record, record.size), source)) {
       return false;
     }
     packet = packet.subspan(record_bytes(record.size));
@@ -82,6 +77,7 @@ std::optional<std::vector<std::byte>> Reassembly::add(const PacketHeader& header
   Partial& partial = entry->second;
   if (partial.bytes.empty()) partial.bytes.resize(header.total);
   if (partial.bytes.size() != header.total) return std::nullopt;
+  store(partial.bytes.data(), piece.first(sizeof header));
   piece = piece.subspan(sizeof header);
   store(partial.bytes.data() + sizeof header + header.offset, piece);
   if ((partial.arrived += piece.size()) < header.total - sizeof header) return std::nullopt;

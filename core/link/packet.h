@@ -1,5 +1,6 @@
 // What travels between neighborhoods: a header, then records. All ranks share one byte order.
-// Nothing in a packet is used until all of it has passed these checks.
+// Nothing in a packet is used until all of it has passed these checks. Where a Long or a service
+// may touch is checked when it does, since segments come and go.
 #pragma once
 
 #include <array>
@@ -11,7 +12,6 @@
 
 #include "core/am/message.h"
 #include "core/job/roster.h"
-#include "core/segment/directory.h"
 
 namespace nabe::link {
 
@@ -21,7 +21,9 @@ enum class Class : uint32_t {
   kReply,
   kService,  // served on arrival, by whichever thread is there, and answered
   kAnswer,
-  kLetter,  // between collectives, which bound them
+  kLetter,   // between collectives, which bound them
+  kInquiry,  // whether the receiver has left the job; one at a time
+  kPresence,
 };
 inline constexpr unsigned kWindows = 3;
 constexpr Class class_of(pshm::Channel channel) { return static_cast<Class>(channel); }
@@ -53,14 +55,13 @@ static_assert(sizeof(PacketHeader) % kAlignment == 0);
 struct Expectations {
   Secret secret;
   Rank ranks;
-  SegmentView segment;  // where Longs may land
 };
 
 // The header, if it is this job's and its sizes are in range.
 std::optional<PacketHeader> check_header(std::span<const std::byte> bytes,
                                          const Expectations& expected);
 // Whether every record of a whole packet is well formed.
-bool check_records(std::span<const std::byte> packet, Rank source, const Expectations& expected);
+bool check_records(std::span<const std::byte> packet, Rank source);
 
 // Calls visit(header, offset of the body) for each record of a checked packet.
 template <class Visit>

@@ -1,9 +1,25 @@
 // The link's receiving half: packets are checked and sorted on arrival, and their active messages
 // wait, in private memory that the sender's window bounds, for a thread that may run handlers.
 #include "core/am/handlers.h"
+#include "core/job/fail.h"
 #include "core/link/link.h"
 
 namespace nabe::link {
+
+Link::Parcel::Parcel(Rank from, size_t bytes)
+    : source(from),
+      size(bytes),
+      packet(std::make_shared_for_overwrite<Aligned[]>(bytes / kAlignment + 1)) {}
+
+Link::Parcel Link::Parcel::only(Class kind, size_t bytes) const {
+  const Parcel part(source, sizeof(PacketHeader) + bytes);
+  std::byte* out = part.data() + sizeof(PacketHeader);
+  for_each_record({data(), size}, [&](const RecordHeader& record, size_t at) {
+    if (record.kind == kind)
+      out = store(out, {data() + at - sizeof record, record_bytes(record.size)});
+  });
+  return part;
+}
 
 nabe_net_events Link::events_for(Link* link) {
   return {
@@ -30,10 +46,8 @@ void Link::receive(Bytes bytes) {
     if (!(whole = reassembly_.add(*header, bytes))) return;
     bytes = *whole;
   }
-  Parcel parcel = {header->source, bytes.size(), header->credit,
-                   std::make_shared_for_overwrite<Aligned[]>(bytes.size() / kAlignment + 1)};
-  std::memcpy(parcel.data(), bytes.data(), bytes.size());
-  received_.push_back(std::move(parcel));
+  std::memcpy(received_.emplace_back(header->source, bytes.size()).data(), bytes.data(),
+              bytes.size());
 }
 
 void Link::complete(std::unique_ptr<Transfer> transfer) {
@@ -63,12 +77,16 @@ bool Link::pump() {
 bool Link::unpack(const Parcel& parcel) {
   const Rank source = parcel.source;
   const Bytes packet(parcel.data(), parcel.size);
-  if (!check_records(packet, source, expected_)) return false;
-  sender_.release(source, Class::kRequest, parcel.credit[0]);
-  sender_.release(source, Class::kReply, parcel.credit[1]);
+  // It has the job's secret, so a rank counts on it.
+  if (!check_records(packet, source)) fail(nullptr, "rank %u sent a damaged packet", source);
+  const auto header = load<PacketHeader>(packet.data());
+  sender_.note_arrival(source, header.serial);
+  sender_.release(source, Class::kRequest, header.credit[0]);
+  sender_.release(source, Class::kReply, header.credit[1]);
 
   bool answered = false;
   std::array<uint64_t, pshm::kChannels> messages = {};
+  std::array<size_t, pshm::kChannels> bytes = {};
   for_each_record(packet, [&](const RecordHeader& record, size_t at) {
     const Bytes body = packet.subspan(at, record.size);
     if (record.kind == Class::kService) {
@@ -80,13 +98,22 @@ bool Link::unpack(const Parcel& parcel) {
       sender_.release(source, Class::kService, clerks_.answered(source, record.tag, body));
     } else if (record.kind == Class::kLetter) {
       clerks_.letter(source, body);
+    } else if (record.kind == Class::kInquiry) {
+      answer_inquiry(source, record.tag);
+      answered = true;
+    } else if (record.kind == Class::kPresence) {
+      take_presence(source, record.tag, body);
     } else {
       ++messages[static_cast<unsigned>(record.kind)];
+      bytes[static_cast<unsigned>(record.kind)] += record_bytes(record.size);
     }
   });
   for (unsigned channel = 0; channel < pshm::kChannels; ++channel) {
     if (messages[channel] == 0) continue;
-    arrivals_[channel].parcels.push_back(parcel);
+    // A window counts only messages, so they must not keep much else of their packet alive.
+    const bool sparse = 2 * (sizeof header + bytes[channel]) < parcel.size;
+    arrivals_[channel].parcels.push_back(
+        sparse ? parcel.only(static_cast<Class>(channel), bytes[channel]) : parcel);
     arrivals_[channel].messages += messages[channel];
   }
   return answered;
@@ -114,10 +141,9 @@ bool Link::deliver(pshm::Channel channel) {
     am::HandlerScope::account(channel, count);
     arrivals.messages -= count;
     lock.lock();
-    if (closed_) return true;
     if (sender_.owe(parcel.source, channel, bytes)) sender_.flush(parcel.source);
   }
-  if (channel == pshm::Channel::kRequest && !closed_) sender_.flush();  // the replies
+  if (channel == pshm::Channel::kRequest) sender_.flush();  // the replies
   if (sender_.holds_packets()) note_work_started();
   return batch != 0;
 }

@@ -39,6 +39,12 @@ bool Sender::owe(Rank rank, pshm::Channel channel, uint32_t bytes) {
   return true;
 }
 
+void Sender::note_arrival(Rank rank, uint32_t serial) {
+  Connection& from = connection(rank);
+  ++from.arrived;
+  if (static_cast<int32_t>(serial - from.expected) >= 0) from.expected = serial + 1;
+}
+
 bool Sender::in_burst(Rank rank) {
   const Connection& to = connection(rank);
   return to.open || (to.pauses == pauses_ && Clock::now() - to.departed < kBurstGap);

@@ -35,6 +35,11 @@ class Sender {
   // Returns whether that should leave now.
   bool owe(Rank rank, pshm::Channel channel, uint32_t bytes);
 
+  // Counts a peer's whole packets, which may come in any order.
+  void note_arrival(Rank rank, uint32_t serial);
+  // Whether none that it sent before the latest is still on its way.
+  bool has_all_from(Rank rank) { return connection(rank).arrived == connection(rank).expected; }
+
   // Whether something has just left for the peer, with no pause since.
   bool in_burst(Rank rank);
   void note_departure(Rank rank);
@@ -60,6 +65,8 @@ class Sender {
     std::array<uint32_t, kWindows> in_flight = {};
     std::array<uint32_t, pshm::kChannels> owed = {};
     uint32_t serial = 0;
+    uint32_t arrived = 0;
+    uint32_t expected = 0;  // the highest serial that has arrived, plus one
     uint64_t pauses = 0;
     Clock::time_point departed;
     bool listed = false;

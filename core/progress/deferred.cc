@@ -11,6 +11,8 @@ class Deferred final : public Source {
  public:
   Deferred() { engine.attach(Engine::kDeferred, *this); }
 
+  int pending() const { return pending_; }
+
   void add(std::function<bool()> attempt) {
     count(+1);
     attempts_.push(std::move(attempt));
@@ -41,11 +43,18 @@ class Deferred final : public Source {
   std::atomic<int> pending_ = 0;
 };
 
+Deferred& deferred() {
+  static auto* instance = new Deferred;
+  return *instance;
+}
+
 }  // namespace
 
-void defer(std::function<bool()> attempt) {
-  static auto* deferred = new Deferred;
-  deferred->add(std::move(attempt));
+void defer(std::function<bool()> attempt) { deferred().add(std::move(attempt)); }
+
+void await_room_to_defer(const Reason& reason) {
+  constexpr int kMostPending = 1024;
+  engine.wait_until(reason, [] { return deferred().pending() < kMostPending; });
 }
 
 }  // namespace nabe

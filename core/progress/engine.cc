@@ -118,34 +118,45 @@ template <Channel kChannel>
   return count;
 }
 
+[[gnu::always_inline]] inline unsigned Engine::drain_mailbox(Scope scope) {
+  const pshm::Inbox::Queues queues = inbox_.ready();
+  const unsigned requests = scope == Scope::kEverything ? drain<Channel::kRequest>(queues) : 0;
+  return requests + drain<Channel::kReply>(queues);
+}
+
+[[gnu::always_inline]] inline void Engine::note_useful_poll() const {
+  this_thread.useful_polls += 1;
+  ring();  // another thread may be waiting for what this one has just done
+}
+
 [[gnu::noinline]] bool Engine::poll_others(Scope scope) {
-  bool moved = wanted(kNetwork) && sources_[kNetwork]->poll(scope);
-  if (wanted(kDeferred) && scope != Scope::kReplies) moved |= sources_[kDeferred]->poll(scope);
+  bool moved = wanted(kNetwork) && source(kNetwork).poll(scope);
+  if (wanted(kServices)) moved |= source(kServices).poll(scope);
+  if (wanted(kDeferred) && scope != Scope::kReplies) moved |= source(kDeferred).poll(scope);
   if (wanted(kAudit)) [[unlikely]] {
     wanted_ &= ~(1U << kAudit);
-    for (Source* source : sources_) {
-      if (source) source->audit();
-    }
+    for (Source* each : sources_) moved |= each && each->audit(scope);
     inbox_.forget_empty_rings();
   }
   return moved;
 }
 
+[[gnu::noinline]] void Engine::deliver_received(Scope scope) {
+  bool moved = drain_mailbox(scope) != 0;
+  if (wanted(kNetwork)) moved |= source(kNetwork).deliver_received(scope);
+  if (moved) note_useful_poll();
+}
+
 [[gnu::always_inline]] inline unsigned Engine::poll_inline(Scope scope, bool waiting) {
-  const pshm::Inbox::Queues queues = inbox_.ready();
-  unsigned moved = scope == Scope::kEverything ? drain<Channel::kRequest>(queues) : 0;
-  moved += drain<Channel::kReply>(queues);
+  unsigned moved = drain_mailbox(scope);
   // A wait that has just found mail is likely to be over, and otherwise polls again at once.
   const bool hurried = waiting && moved != 0 && this_thread.useful_polls % 16 != 0;
   if (wanted_.load(std::memory_order_relaxed) != 0 && !hurried && poll_others(scope)) moved |= 1;
   if (collectives_wanted_.load(std::memory_order_relaxed) && scope != Scope::kReplies &&
-      sources_[kCollectives]->poll(scope)) {
+      source(kCollectives).poll(scope)) {
     moved |= 1;
   }
-  if (moved != 0) {
-    this_thread.useful_polls += 1;
-    ring();  // another thread may be waiting for what this one has just done
-  }
+  if (moved != 0) note_useful_poll();
   return moved;
 }
 
@@ -183,7 +194,7 @@ void Engine::pause(nabe_wait_t& wait, const Reason& reason) {
 [[gnu::noinline]] void Engine::rest(nabe_wait_t& wait, const Reason& reason) {
   if (wait._spins <= spins_) return relax();
   if (wait._yields == 0 && wait._spins <= kCrowdedSpins && this_thread.is_founder &&
-      collectives_wanted_ && sources_[kCollectives]->waits_only_elsewhere(spreader_.announce())) {
+      collectives_wanted_ && source(kCollectives).waits_only_elsewhere(spreader_.announce())) {
     return relax();
   }
   wait._spins = kSpins;
@@ -198,7 +209,7 @@ void Engine::pause(nabe_wait_t& wait, const Reason& reason) {
   const bool to_sleep =
       time < rivalled_until_ ||
       (wait._yields == kLeastYields && waited > (polite_ ? kPoliteYieldTime : yield_time_));
-  if (wanted(kNetwork)) sources_[kNetwork]->resting(to_sleep);
+  tell_resting(to_sleep);
   if (to_sleep) return sleep(wait, reason, waited);
   yield(time);
 }
@@ -242,8 +253,14 @@ void Engine::yield(int64_t start) {
   rivalled_until_ = start + length + rival_memory_;
 }
 
+void Engine::tell_resting(bool to_sleep) const {
+  for (const Slot slot : {kNetwork, kServices}) {
+    if (wanted(slot)) source(slot).resting(to_sleep);
+  }
+}
+
 void Engine::give_way() {
-  if (spins_ == 0 && wanted(kNetwork)) sources_[kNetwork]->resting(false);
+  if (spins_ == 0) tell_resting(false);
   yield(now());
 }
 

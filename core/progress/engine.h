@@ -29,12 +29,14 @@ class Source {
  public:
   // Returns whether anything moved.
   virtual bool poll(Scope scope) = 0;
+  // Only runs the handlers of messages that it has already received.
+  virtual bool deliver_received(Scope /*scope*/) { return false; }
   // The thread has stopped spinning, and now yields or is about to sleep.
   virtual void resting(bool /*to_sleep*/) {}
   // Whether it waits for ranks on other CPUs alone, so that yielding this one would not help.
   virtual bool waits_only_elsewhere(int /*cpu*/) { return false; }
-  // A few times a second, from a thread that polls.
-  virtual void audit() {}
+  // A few times a second, from a thread that polls. Returns whether anything moved.
+  virtual bool audit(Scope /*scope*/) { return false; }
 
  protected:
   ~Source() = default;
@@ -42,7 +44,7 @@ class Source {
 
 class Engine {
  public:
-  enum Slot : uint32_t { kNetwork, kDeferred, kCollectives, kSlots };
+  enum Slot : uint32_t { kNetwork, kServices, kDeferred, kCollectives, kSlots };
 
   void open(const pshm::Mailboxes& mailboxes);
   // How many ranks on this host share how many CPUs.
@@ -76,6 +78,10 @@ class Engine {
   // The caller has entered. Returns how many messages it handled, or one if anything else moved.
   unsigned poll(Scope scope = Scope::kEverything);
 
+  // Runs the handlers of the messages that have arrived. Every collective ends with this, so what a
+  // neighbour sent before its own part in it has then been handled.
+  void deliver_received(Scope scope);
+
   // Polls for a thread that is sending, and sets when it next will: sooner if it sends slowly.
   void poll_between_sends();
 
@@ -97,7 +103,11 @@ class Engine {
  private:
   static constexpr unsigned kAudit = kSlots;
 
-  bool wanted(unsigned slot) const { return wanted_.load(std::memory_order_relaxed) >> slot & 1; }
+  // The acquire pairs with want(), so that a source that is wanted is seen to be attached.
+  bool wanted(unsigned slot) const { return wanted_.load(std::memory_order_acquire) >> slot & 1; }
+  Source& source(Slot slot) const { return *sources_[slot]; }
+  unsigned drain_mailbox(Scope scope);
+  void note_useful_poll() const;
   unsigned poll_inline(Scope scope, bool waiting = false);
   template <pshm::Channel kChannel>
   unsigned drain(pshm::Inbox::Queues queues);
@@ -106,13 +116,14 @@ class Engine {
   void rest(nabe_wait_t& wait, const Reason& reason);
   void sleep(nabe_wait_t& wait, const Reason& reason, int64_t waited);
   void yield(int64_t start);
+  void tell_resting(bool to_sleep) const;
   void give_way();
   void set_spinning(bool spinning);
 
   pshm::Inbox inbox_;
   std::atomic<uint32_t> wanted_ = 0;
   std::atomic<uint32_t> collectives_wanted_ = 0;
-  std::array<Source*, kSlots> sources_ = {};
+  std::array<std::atomic<Source*>, kSlots> sources_ = {};
   Observed<uint32_t> spins_;
   Observed<uint32_t> yield_mask_;
   bool crowded_ = false;
@@ -131,5 +142,7 @@ inline constinit Engine engine;
 
 // Calls `attempt` from later polls until it returns true. It must not wait.
 void defer(std::function<bool()> attempt);
+// Waits while so many are deferred that more would only fill the memory.
+void await_room_to_defer(const Reason& reason);
 
 }  // namespace nabe

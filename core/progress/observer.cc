@@ -53,8 +53,7 @@ Activity Observer::observe(const std::optional<StalledCollective>& collective) {
   const Clock::duration elapsed = activity.seen - std::exchange(observed_at_, activity.seen);
   const Clock::duration cpu_before = std::exchange(cpu_time_, process_cpu_time());
   const bool only_waits = cpu_time_ - cpu_before < elapsed / 10 + idle_polls * kPollTime;
-  activity.stuck = !moved && only_waits && (call || idle_polls != 0);
-  if (!call && activity.stuck) {
+  if (!call && !moved && only_waits && idle_polls != 0) {
     call = "a polling loop";
     activity.since = moved_at_;
   }

@@ -35,10 +35,10 @@ void start_pollers(unsigned count) {
   while (count-- != 0) start_thread("poller", poll_until_stopped);
 }
 
-void stop_pollers() {
+void stop_pollers(Clock::duration patience) {
   stopping = true;
   const unsigned self = this_thread.belongs_to_library ? 1 : 0;
-  for (int i = 0; running > self && i < 5000; ++i) {
+  for (Stopwatch waited; running > self && waited.elapsed() < patience;) {
     engine.ring();
     std::this_thread::sleep_for(std::chrono::microseconds(200));
   }

@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include <array>
+#include <thread>
 
 namespace nabe {
 namespace {
@@ -39,19 +40,15 @@ bool Spreader::review() {
   }
   next_move_ = now + kBetweenMoves;
 
-  int best = here;
-  for (int step = 1; step < CPU_SETSIZE; ++step) {
-    const int cpu = (here + step) % CPU_SETSIZE;
-    if (CPU_ISSET(cpu, &allowed) && others[cpu] < others[best]) best = cpu;
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (!CPU_ISSET(cpu, &allowed) || others[cpu] != 0) continue;
+    // The kernel wakes a sleeper on an idle CPU, if its own is in use.
+    announce_sleep();
+    std::this_thread::sleep_for(std::chrono::nanoseconds(1));
+    const int now_on = announce();
+    return now_on >= 0 && now_on < CPU_SETSIZE && others[now_on] == 0;
   }
-  if (best == here) return false;
-  publish(best);
-  cpu_set_t only;
-  CPU_ZERO(&only);
-  CPU_SET(best, &only);
-  sched_setaffinity(0, sizeof only, &only);
-  sched_setaffinity(0, sizeof allowed, &allowed);
-  return others[best] == 0;
+  return false;
 }
 
 }  // namespace nabe

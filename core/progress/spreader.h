@@ -1,6 +1,6 @@
-// Keeps ranks that are awake spread over the CPUs, without binding them. The kernel may leave two
-// on one CPU for many milliseconds while another idles, and every message then costs a switch.
-// Only the thread that joined the job uses it.
+// Keeps ranks that are awake spread over the CPUs. The kernel may leave two on one CPU for many
+// milliseconds while another idles, and every message then costs a switch. It never changes an
+// affinity, which is the program's. Only the thread that joined the job uses it.
 #pragma once
 
 #include <chrono>
@@ -18,7 +18,8 @@ class Spreader {
   int announce() const;
   void announce_sleep() const { publish(pshm::Door::kNoCpu); }
 
-  // Moves to an emptier CPU if there is one. Returns whether no neighbour is awake on this one.
+  // Lets the kernel move this thread, if no neighbour is awake on another CPU that it may use.
+  // Returns whether no neighbour is awake on this one.
   bool review();
 
  private:

@@ -47,6 +47,9 @@ void retire_thread() {
 
 void admit_thread(const char* call) {
   ThreadState& me = this_thread;
+  if (me.restrictions & ThreadState::kForked)
+    fail(call, "not allowed in a forked child, which is no rank");
+  if (me.restrictions & ThreadState::kEnded) fail(call, "the rank has already left the job");
   if (me.restrictions & ThreadState::kInReply) fail(call, "not allowed in a reply handler");
   if (me.restrictions & ThreadState::kInRequest) {
     fail(call, "not allowed in a handler, which may only send one reply");
@@ -77,6 +80,11 @@ void admit_thread(const char* call) {
 void welcome_threads(const Premises& opened) {
   premises = opened;
   is_open = true;
+  // The child would take the rank's messages, and write over those that the rank sends.
+  pthread_atfork(nullptr, nullptr, [] {
+    is_open = false;
+    this_thread.restrictions |= ThreadState::kForked;
+  });
 }
 
 void turn_threads_away() {

@@ -39,6 +39,8 @@ struct ThreadState {
     kInRequest = 2,
     kInReply = 4,
     kPrepared = 8,
+    kForked = 16,    // it is in a rank's child
+    kEnded = 32,     // it has closed the network, at the very end of the process
     kOneLock = 256,  // the upper bits count handler-safe locks
   };
 

@@ -21,18 +21,29 @@ nabe_library(
 )
 
 nabe_library(
-    name = "rma",
+    name = "service",
     srcs = [
-        "rma.cc",
+        "neighbour_services.cc",
+        "neighbour_services.h",
         "service.cc",
+        "tickets.h",
     ],
-    hdrs = [
-        "rma.h",
-        "service.h",
-    ],
+    hdrs = ["service.h"],
     visibility = ["//:inside_core"],
     deps = [
         ":servers",
+        "//core/am:room",
+        "//pshm:service_queue",
+    ],
+)
+
+nabe_library(
+    name = "rma",
+    srcs = ["rma.cc"],
+    hdrs = ["rma.h"],
+    visibility = ["//:inside_core"],
+    deps = [
+        ":service",
         "//core/am",
     ],
 )

@@ -8,22 +8,10 @@ namespace {
 constexpr size_t kMostShared = 4096;
 // Up to here, copying a source is quicker than waiting until it has been sent.
 constexpr size_t kMostCopied = size_t{64} << 10;
-constexpr size_t kMostPerErrand = kMaxService - sizeof(FullRun) - sizeof(uint64_t);
 
 bool by_errand(const Target& target, size_t size) {
   return is_neighbour(target.peer) ||
          (size <= kMostShared && link::the_link->in_burst(target.peer._job_rank));
-}
-
-// Calls send(offset, run, options) for each piece. Only the first may be refused.
-template <class Send>
-bool in_pieces(const void* remote, size_t size, am::SendOptions options, Send&& send) {
-  for (size_t at = 0; at < size; at += kMostPerErrand, options.immediate = false) {
-    const Run run = {reinterpret_cast<uintptr_t>(remote) + at, 0,
-                     std::min(size - at, kMostPerErrand), 1};
-    if (!send(at, run, options)) return false;
-  }
-  return true;
 }
 
 link::Place place_of(const Target& target, const SegmentView& segment, const void* address) {
@@ -43,14 +31,9 @@ bool put(const Target& target, void* to, const void* from, size_t size,
     std::atomic_thread_fence(std::memory_order_release);
     return true;
   }
-  if (by_errand(target, size)) {
-    return in_pieces(to, size, options, [&](size_t at, const Run& run, const am::SendOptions& how) {
-      return ask(
-          target,
-          {data.subspan(at, run.size), bytes_of(FullRun(run)), bytes_of(uint64_t{sizeof(FullRun)})},
-          {Service::kScatter, 0, completion.done}, how);
-    });
-  }
+  const Reason reason = {options.call, place.rank};
+  if (by_errand(target, size))
+    return ask_to_write(target, to, data, *completion.done, reason, options.immediate);
 
   Counter sent = 0;
   auto transfer = std::make_unique<link::Transfer>();
@@ -61,11 +44,11 @@ bool put(const Target& target, void* to, const void* from, size_t size,
   } else {
     transfer->local = completion.local_now ? &sent : completion.local;
   }
-  if (!am::with_room(am::Channel::kRequest, target.peer, options,
+  if (!am::with_room(reason, options.immediate,
                      [&] { return link::the_link->try_write(place, data, transfer); })) {
     return false;
   }
-  engine.wait_until({options.call, place.rank}, [&] { return idle(sent); });
+  engine.wait_until(reason, [&] { return idle(sent); });
   return true;
 }
 
@@ -80,17 +63,12 @@ bool get(const Target& target, void* to, const void* from, size_t size, Counter&
     std::atomic_thread_fence(std::memory_order_acquire);
     return true;
   }
-  if (by_errand(target, size)) {
-    return in_pieces(from, size, options,
-                     [&](size_t at, const Run& run, const am::SendOptions& how) {
-                       const auto take = [out = data + at](Bytes answer) { store(out, answer); };
-                       return ask(target, {bytes_of(FullRun(run))},
-                                  {Service::kGather, run.size, &done, take}, how);
-                     });
-  }
+  const Reason reason = {options.call, place.rank};
+  if (by_errand(target, size))
+    return ask_to_read(target, from, {data, size}, done, reason, options.immediate);
   auto transfer = std::make_unique<link::Transfer>();
   transfer->done = &done;
-  return am::with_room(am::Channel::kRequest, target.peer, options,
+  return am::with_room(reason, options.immediate,
                        [&] { return link::the_link->try_read(place, {data, size}, transfer); });
 }
 

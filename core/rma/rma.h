@@ -3,7 +3,7 @@
 // Each returns false only if it was immediate and found no room. The caller has entered.
 #pragma once
 
-#include "core/am/send.h"
+#include "core/am/room.h"
 
 namespace nabe::rma {
 

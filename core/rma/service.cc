@@ -1,9 +1,10 @@
 #include "core/rma/service.h"
 
 #include <bit>
-#include <mutex>
 
 #include "core/job/fail.h"
+#include "core/rma/neighbour_services.h"
+#include "core/rma/tickets.h"
 
 namespace nabe::rma {
 namespace {
@@ -15,47 +16,35 @@ struct Stub {
   Service service;
   uint8_t spare;
 };
-using StubWords = std::array<am::Arg, 2>;
 
 // An answer's last byte.
 constexpr std::byte kServed{1};
 
-class Tickets {
- public:
-  struct Ticket {
-    Errand errand;
-    Rank rank = kNoRank;
-    uint32_t charge = 0;
-    const char* call = nullptr;
-  };
+constexpr size_t kMostPerErrand = kMaxService - sizeof(FullRun) - sizeof(uint64_t);
 
-  uint32_t issue(Ticket ticket) {
-    const std::lock_guard lock(mutex_);
-    if (vacant_.empty()) {
-      vacant_.push_back(tickets_.size());
-      tickets_.emplace_back();
+// It is wanted once `neighbours` is open.
+struct Services final : Source {
+  bool poll(Scope /*scope*/) override { return neighbours.load()->poll(); }
+  void resting(bool /*to_sleep*/) override { neighbours.load()->hurry(); }
+
+  // A rank that leaves in good order goes on serving, but not one whose process has ended.
+  bool audit(Scope scope) override {
+    if (!departures::any()) return false;
+    bool moved = false;
+    for (const auto& [rank, call] : tickets.debtors()) {
+      if (!departures::has_ended(rank)) continue;
+      if (neighbours) moved |= poll(scope);
+      if (tickets.debtors().contains(rank)) departures::give_up(rank, call);
     }
-    const uint32_t number = vacant_.back();
-    vacant_.pop_back();
-    tickets_[number] = std::move(ticket);
-    return number;
+    return moved;
   }
 
-  // Nothing unless `rank` owes an answer to it.
-  std::optional<Ticket> redeem(uint32_t number, Rank rank) {
-    const std::lock_guard lock(mutex_);
-    if (number >= tickets_.size() || tickets_[number].rank != rank) return std::nullopt;
-    vacant_.push_back(number);
-    return std::exchange(tickets_[number], {});
-  }
-
- private:
-  std::mutex mutex_;
-  std::vector<Ticket> tickets_;
-  std::vector<uint32_t> vacant_;
+  link::Clerks clerks = {};
+  Tickets tickets;
+  std::atomic<NeighbourServices*> neighbours = nullptr;
 };
 
-Tickets* tickets = nullptr;
+Services* services = nullptr;
 
 void serve_request(Rank /*source*/, uint64_t tag, Bytes request, std::vector<std::byte>& answer) {
   const auto stub = std::bit_cast<Stub>(tag);
@@ -66,8 +55,8 @@ void serve_request(Rank /*source*/, uint64_t tag, Bytes request, std::vector<std
 
 uint32_t take_answer(Rank source, uint64_t tag, Bytes answer) {
   const auto stub = std::bit_cast<Stub>(tag);
-  const std::optional<Tickets::Ticket> ticket = tickets->redeem(stub.ticket, source);
-  if (!ticket) return 0;
+  const std::optional<Tickets::Ticket> ticket = services->tickets.redeem(stub.ticket, source);
+  if (!ticket) fail(nullptr, "rank %u answered a request that it was not sent", source);
   const Errand& errand = ticket->errand;
   if (answer.size() != errand.answer_size + 1 || answer.back() != kServed) {
     fail(ticket->call, "endpoint %u of rank %u no longer has the segment that it published",
@@ -78,64 +67,85 @@ uint32_t take_answer(Rank source, uint64_t tag, Bytes answer) {
   return ticket->charge;
 }
 
-void on_request(am::Token* token, void* body, size_t size, am::Arg low, am::Arg high) {
-  thread_local std::vector<std::byte> answer;
-  answer.clear();
-  const StubWords words = {low, high};
-  serve_request(token->tag.source(), std::bit_cast<uint64_t>(words),
-                {static_cast<std::byte*>(body), size}, answer);
-  am::reply(token, {am::kAnswerHandler, am::kMedium, 2, words, answer.data(), answer.size()},
-            {"an answer to a neighbour"});
-}
-
-void on_answer(am::Token* token, void* body, size_t size, am::Arg low, am::Arg high) {
-  take_answer(token->tag.source(), std::bit_cast<uint64_t>(StubWords{low, high}),
-              {static_cast<std::byte*>(body), size});
-}
-
-bool ask_neighbour(const Peer& peer, Stub stub, link::Body request,
-                   const am::SendOptions& options) {
-  std::vector<std::byte> body;
-  for (const Bytes part : request) body.insert(body.end(), part.begin(), part.end());
-  const auto words = std::bit_cast<StubWords>(stub);
-  return am::send(am::Channel::kRequest, peer,
-                  {am::kServiceHandler, am::kMedium, 2, words, body.data(), body.size()}, options);
-}
-
-}  // namespace
-
-bool ask(const Target& target, link::Body request, Errand errand, const am::SendOptions& options) {
+bool ask(const Target& target, link::Body request, Errand errand, const Reason& reason,
+         bool immediate) {
   const Rank rank = target.peer._job_rank;
-  size_t size = errand.answer_size;
+  const size_t answer_size = errand.answer_size;
+  size_t size = answer_size;
   for (const Bytes part : request) size += part.size();
   const auto charge = static_cast<uint32_t>(link::record_bytes(size));
   Counter& done = *errand.done;
   ++done;
   const Service service = errand.service;
-  const Stub stub = {tickets->issue({std::move(errand), rank, charge, options.call}),
+  const Stub stub = {services->tickets.issue({std::move(errand), rank, charge, reason.call}),
                      static_cast<uint16_t>(target.endpoint), service, 0};
-  const bool sent =
-      is_neighbour(target.peer)
-          ? ask_neighbour(target.peer, stub, request, options)
-          : am::with_room(am::Channel::kRequest, target.peer, options, [&] {
-              return link::the_link->try_send(rank, link::Class::kService,
-                                              std::bit_cast<uint64_t>(stub), request, charge);
-            });
+  const auto tag = std::bit_cast<uint64_t>(stub);
+  const bool sent = am::with_room(reason, immediate, [&] {
+    return is_neighbour(target.peer)
+               ? services->neighbours.load()->try_ask(target.peer, tag, request, answer_size + 1)
+               : link::the_link->try_send(rank, link::Class::kService, tag, request, charge);
+  });
   if (!sent) {
-    tickets->redeem(stub.ticket, rank);
+    services->tickets.redeem(stub.ticket, rank);
     --done;
   }
   return sent;
 }
 
+// Calls send(offset, run, immediate) for each piece. Only the first may be refused.
+template <class Send>
+bool in_pieces(const void* remote, size_t size, bool immediate, Send&& send) {
+  for (size_t at = 0; at < size; at += kMostPerErrand, immediate = false) {
+    const Run run = {reinterpret_cast<uintptr_t>(remote) + at, 0,
+                     std::min(size - at, kMostPerErrand), 1};
+    if (!send(at, run, immediate)) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+bool ask(const Target& target, link::Body request, Errand errand, const am::SendOptions& options) {
+  return ask(target, request, std::move(errand), {options.call, target.peer._job_rank},
+             options.immediate);
+}
+
+bool ask_to_write(const Target& target, void* to, Bytes data, Counter& done, const Reason& reason,
+                  bool immediate) {
+  return in_pieces(to, data.size(), immediate, [&](size_t at, const Run& run, bool at_once) {
+    return ask(
+        target,
+        {data.subspan(at, run.size), bytes_of(FullRun(run)), bytes_of(uint64_t{sizeof(FullRun)})},
+        {Service::kScatter, 0, &done}, reason, at_once);
+  });
+}
+
+bool ask_to_read(const Target& target, const void* from, std::span<std::byte> data, Counter& done,
+                 const Reason& reason, bool immediate) {
+  return in_pieces(from, data.size(), immediate, [&](size_t at, const Run& run, bool at_once) {
+    const auto take = [out = &data[at]](Bytes answer) { store(out, answer); };
+    return ask(target, {bytes_of(FullRun(run))}, {Service::kGather, run.size, &done, take}, reason,
+               at_once);
+  });
+}
+
 void open_services(link::Clerks& clerks) {
-  tickets = new Tickets;
   clerks.serve = serve_request;
   clerks.answered = take_answer;
-  am::handlers.add(am::kServiceHandler,
-                   {reinterpret_cast<am::Function>(on_request), am::kMedium | am::kRequest, 2});
-  am::handlers.add(am::kAnswerHandler,
-                   {reinterpret_cast<am::Function>(on_answer), am::kMedium | am::kReply, 2});
+  services = new Services;
+  services->clerks = clerks;
+  engine.attach(Engine::kServices, *services);
+}
+
+void open_neighbour_services() {
+  if (services->neighbours) return;
+  services->neighbours = new NeighbourServices(services->clerks);
+  engine.want(Engine::kServices, true);
+}
+
+void serve_neighbours() {
+  open_neighbour_services();
+  services->neighbours.load()->start_serving();
 }
 
 }  // namespace nabe::rma

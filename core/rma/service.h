@@ -1,10 +1,10 @@
-// Asks a rank to work on its own segment. Across the network it does so on arrival, whether or not
-// it polls; a neighbour whose segment is not mapped here does so in its next poll.
+// Asks a rank to work on its own segment, where that is not mapped here. The rank does so whether
+// or not its program polls, and runs no handler for it.
 #pragma once
 
 #include <functional>
 
-#include "core/am/send.h"
+#include "core/am/room.h"
 #include "core/link/link.h"
 #include "core/rma/servers.h"
 
@@ -17,10 +17,18 @@ struct Errand {
   std::function<void(Bytes answer)> take = {};  // runs on any thread, before `done` falls
 };
 
-// Returns false only if it was immediate and found no room. `request` may be reused on return.
+// Each returns false only if it was immediate and found no room. What it sends may be reused on
+// return.
 bool ask(const Target& target, link::Body request, Errand errand, const am::SendOptions& options);
+bool ask_to_write(const Target& target, void* to, Bytes data, Counter& done, const Reason& reason,
+                  bool immediate);
+bool ask_to_read(const Target& target, const void* from, std::span<std::byte> data, Counter& done,
+                 const Reason& reason, bool immediate);
 
-// Registers the handlers for neighbours' errands, and gives the link its part.
+// Gives the link its part.
 void open_services(link::Clerks& clerks);
+// Before the first errand to a neighbour, and from one. Calls must not overlap. Both throw.
+void open_neighbour_services();
+void serve_neighbours();
 
 }  // namespace nabe::rma

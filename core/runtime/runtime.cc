@@ -8,6 +8,7 @@
 #include "core/job/lifetime.h"
 #include "core/job/low_descriptors.h"
 #include "core/job/rank_table.h"
+#include "core/job/supervisor.h"
 #include "core/progress/pollers.h"
 #include "core/rma/service.h"
 #include "core/segment/segments.h"
@@ -17,7 +18,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// At the first collective every rank is known to be there, so silence means that it is unreachable.
 constexpr auto kFirstContactTime = 10s;
 
 std::atomic<bool> is_started = false;
@@ -93,22 +93,30 @@ void introduce(Job& job, const Options& options) {
   engine.set_crowding(threads, std::min<unsigned>(cpus.count(), first.cpu_quota));
 }
 
-// Also finds the smallest offer among the hosts.
+// Also finds the smallest offer among the hosts. Silence means that a peer cannot be reached only
+// if it lasts once every rank has had its time to speak: until then, one may be stopped.
 void make_first_contact(const char* call) {
-  const Handle meeting = coll::start(Team::world().group(),
-                                     coll::reduction({&smallest_offer, 1}, NABE_MIN, call), call);
+  const Reason reason = {call, kNoRank, Scope::kAllButRequests};
+  const Handle meeting = coll::start(
+      Team::world().group(),
+      coll::reduction({&smallest_offer, 1}, NABE_MIN, coll::Purpose::kStartUp, call), reason);
   // Each of a crowded host's ranks takes its turn to connect.
   const auto limit = kFirstContactTime + job().layout().hosts.mates().size() * 100ms;
-  const Clock::time_point deadline = Clock::now() + limit;
-  engine.wait_until({call, kNoRank, Scope::kAllButRequests}, [&] {
+  Stopwatch speaking;
+  Stopwatch listening;
+  engine.wait_until(reason, [&] {
     if (test(meeting, call)) return true;
+    if (speaking.elapsed() > limit / 2) job().record().greeted = true;
+    if (!job().roster().all_greeted()) listening = Stopwatch();
+    if (listening.elapsed() < limit / 2) return false;
     const std::optional<StalledCollective> stalled = coll::stalled_collective();
-    if (Clock::now() > deadline && stalled && !is_neighbour(directory.peer(stalled->awaited))) {
+    if (stalled && !is_neighbour(directory.peer(stalled->awaited))) {
       fail(call, "no answer in %" PRId64 " s from %s", limit / 1s,
            link::the_link->network().describe(stalled->awaited).c_str());
     }
     return false;
   });
+  job().record().greeted = true;
 }
 
 std::atomic<link::Link*> watched_link = nullptr;
@@ -118,6 +126,13 @@ Activity observe() {
   Activity activity = observer->observe(coll::stalled_collective());
   if (const link::Link* link = watched_link) activity.queued += link->queued();
   return activity;
+}
+
+// Static destructors must not run under a handler. But gasnet_exit may be called from a signal
+// handler, or with a lock that the handler needs.
+void stop_polling() {
+  const Clock::duration grace = job().settings().exit_grace;
+  stop_pollers(job().roster().verdict() ? grace : kLeavingGraces * grace);
 }
 
 void close_link() {
@@ -136,9 +151,12 @@ void start(const Options& options) {
     // Registering with the kernel is quick only while the process has one thread.
     open_mailboxes(job);
     enter(options.call);
-    link::Clerks clerks = {.serve = nullptr, .answered = nullptr, .letter = coll::receive_letter};
+    link::Clerks clerks = {.serve = nullptr,
+                           .answered = nullptr,
+                           .letter = coll::receive_letter,
+                           .collectives_begun = coll::collectives_begun};
     rma::open_services(clerks);
-    watch_lifetime({observe, stop_pollers, close_link});
+    watch_lifetime({observe, stop_polling, close_link});
     RankTable<Peer>(kPeerExtent).fill(Directory::remote_row);
     introduce(job, options);
     static const auto* peers = new RankTable<Peer>(kPeerExtent, pshm::Mapping::kCopy);
@@ -164,7 +182,8 @@ void require_started(const char* call) {
 unsigned polling_threads() { return pollers; }
 uint64_t segment_offer_everywhere() { return smallest_offer; }
 
-void quiesce(const char* call) {
+void quiesce(const Caller& caller) {
+  const char* call = caller.call;
   enter(call);
   engine.wait_until({call}, [&] { return test_implicit(kAllParts, call); });
   // Nothing is in flight once two counts in a row find as many messages handled as sent.
@@ -175,15 +194,15 @@ void quiesce(const char* call) {
       totals[0] += thread.messages_sent;
       totals[1] += thread.messages_handled;
     });
-    Team::world().reduce(totals, NABE_ADD, call);
+    Team::world().reduce(totals, NABE_ADD, caller);
     if (totals[0] == totals[1] && totals == last) break;
     last = totals;
   }
 }
 
 void finalize(const char* call) {
-  quiesce(call);
-  stop_pollers();
+  quiesce({coll::Purpose::kFinalize, call});
+  stop_polling();
   turn_threads_away();
 }
 

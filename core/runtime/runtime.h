@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "core/config/quantity.h"
+#include "core/team/team.h"
 
 namespace nabe::runtime {
 
@@ -28,7 +29,7 @@ unsigned polling_threads();
 uint64_t segment_offer_everywhere();
 
 // Collective. Returns once every message in flight, and every reply to one, has been handled.
-void quiesce(const char* call);
+void quiesce(const Caller& caller);
 // Collective. Quiesces, and closes the library; the program goes on.
 void finalize(const char* call);
 

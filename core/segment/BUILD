@@ -27,6 +27,7 @@ nabe_library(
     deps = [
         ":directory",
         "//core/link",
+        "//core/rma:service",
         "//core/team",
     ],
 )

@@ -7,6 +7,7 @@
 #include "core/job/fail.h"
 #include "core/job/rank_table.h"
 #include "core/link/link.h"
+#include "core/rma/service.h"
 
 namespace nabe::segments {
 namespace {
@@ -19,8 +20,8 @@ struct State {
   bool attached = false;
   std::map<uint32_t, RankTable<SegmentView>> views;  // by endpoint
   pshm::Mapping own;
-  pshm::Mapping neighbours;  // every attached segment here
-  std::map<std::pair<Rank, uint32_t>, std::pair<uint64_t, pshm::Mapping>> published;  // by offset
+  pshm::Mapping neighbours;                              // every attached segment here
+  std::map<std::pair<Rank, uint32_t>, Block> published;  // by neighbour and endpoint
 };
 
 State& state() {
@@ -33,7 +34,7 @@ struct Advert {
   uintptr_t base = 0;
   uintptr_t size = 0;
   nabe_net_key key = {};
-  uint64_t offset = 0;
+  Block::Ticket block = {};
   uint64_t endpoint = 0;
 };
 
@@ -41,7 +42,7 @@ Advert advert(const Endpoint& endpoint) {
   if (!endpoint.segment) return {};
   const Segment& segment = *endpoint.segment;
   return {reinterpret_cast<uintptr_t>(segment.memory.data()), segment.memory.size(), segment.key,
-          segment.offset, endpoint.index};
+          segment.block.ticket(), endpoint.index};
 }
 
 // The caller holds the mutex.
@@ -56,8 +57,15 @@ void set_own(const Endpoint& endpoint) {
   const SegmentView view = {own.base, own.size, own.key, reinterpret_cast<std::byte*>(own.base)};
   views_of(endpoint.index);
   directory.set_segment(directory.me(), endpoint.index, view);
-  if (link::the_link && endpoint.index == 0) link::the_link->set_segment(view);
   Team::refresh_all();
+}
+
+// Null for a segment in the neighbour's own memory. The caller holds the mutex.
+std::byte* map_published(Rank neighbour, const Advert& theirs) {
+  Block& block = state().published[{neighbour, theirs.endpoint}];
+  if (block.ticket().offset != theirs.block.offset)
+    block = theirs.block.offset != 0 ? Block::join(theirs.block) : Block();
+  return block.rows<std::byte>(0).data();
 }
 
 // At random, in a part of the address space that the heap, libraries and sanitizers leave alone.
@@ -66,7 +74,7 @@ uintptr_t propose_address() {
 }
 
 // Collective. Returns the address that all will try, unless some rank's size is over its limit.
-uintptr_t agree_on_sizes(std::span<const uint64_t> sizes, const char* call) {
+uintptr_t agree_on_sizes(std::span<const uint64_t> sizes, const Caller& caller) {
   uint64_t host_total = 0;
   for (const Rank rank : job().layout().hosts.mates())
     host_total += std::min(sizes[rank], budget().host_memory);
@@ -74,12 +82,12 @@ uintptr_t agree_on_sizes(std::span<const uint64_t> sizes, const char* call) {
 
   std::array<uint64_t, 2> least = {refusal ? directory.me() : kNoRank,
                                    directory.me() == 0 ? propose_address() : UINT64_MAX};
-  Team::world().reduce(least, NABE_MIN, call);
+  Team::world().reduce(least, NABE_MIN, caller);
   const auto [first_refused, address] = least;
   if (first_refused == kNoRank) return address;
   // One rank explains, and the others stay until it has.
-  if (first_refused == directory.me()) warn(call, refusal.value_or(""));
-  Team::world().barrier({call});
+  if (first_refused == directory.me()) warn(caller.call, refusal.value_or(""));
+  Team::world().barrier(caller);
   throw Refusal(Refusal::kResource, "");
 }
 
@@ -104,10 +112,11 @@ Segment* attach(size_t size, const char* call, void (*prepare)(void*, uintptr_t)
   if (state().attached || first_endpoint().segment) {
     throw Refusal(Refusal::kBadArgument, "this rank already has its segment");
   }
+  const Caller caller = {coll::Purpose::kAttach, call};
   const RankTable<uint64_t> size_table(kSizeExtent);
   const std::span<uint64_t> sizes = size_table.rows();
-  Team::world().gather_shared(uint64_t{size}, sizes, call);
-  const uintptr_t address = agree_on_sizes(sizes, call);
+  Team::world().gather_shared(uint64_t{size}, sizes, caller);
+  const uintptr_t address = agree_on_sizes(sizes, caller);
   state().attached = true;
 
   // One mapping holds every neighbour's.
@@ -136,7 +145,7 @@ Segment* attach(size_t size, const char* call, void (*prepare)(void*, uintptr_t)
     return views_of(0);
   }();
   const Advert own = advert(first_endpoint());
-  Team::world().gather_shared(SegmentView{own.base, own.size, own.key}, views, call);
+  Team::world().gather_shared(SegmentView{own.base, own.size, own.key}, views, caller);
   for (const Rank rank : neighbours) {
     if (sizes[rank] == 0 || rank == directory.me()) continue;
     directory.set_segment(
@@ -144,7 +153,7 @@ Segment* attach(size_t size, const char* call, void (*prepare)(void*, uintptr_t)
   }
   Team::refresh_all();
   // A quicker rank may send at once, to handlers that this one registers only after it returns.
-  Team::world().barrier({call, kNoRank, Scope::kAllButRequests});
+  Team::world().barrier({caller.purpose, call, Scope::kAllButRequests});
   return segment;
 }
 
@@ -156,9 +165,8 @@ Segment& create(void* address, size_t size) {
     if (const auto refusal = memory_only.refusal(size, 0))
       throw Refusal(Refusal::kResource, *refusal);
     size = pshm::round_up(size, pshm::page_size());
-    segment->offset = job().region().allocate(size);
-    segment->mapping = job().region().map(segment->offset, size);
-    address = segment->mapping.data();
+    segment->block = Block(Block::share(size, 1));
+    address = segment->block.rows<std::byte>(size).data();
   }
   segment->memory = {static_cast<std::byte*>(address), size};
   if (link::the_link) segment->window = link::the_link->expose(segment->memory, true, segment->key);
@@ -175,7 +183,7 @@ void destroy(Segment& segment, const char* call) {
     set_own(*endpoint);
   }
   if (segment.window) link::the_link->withdraw(segment.window);
-  if (segment.offset != 0) job().region().discard(segment.offset, segment.memory.size());
+  segment.block.discard();
   delete &segment;
 }
 
@@ -188,13 +196,13 @@ void bind(Endpoint& endpoint, Segment& segment) {
 }
 
 void publish(Team& team, std::span<Endpoint* const> endpoints, const char* call) {
-  enter(call);
+  const Caller caller = {coll::Purpose::kPublish, call};
   uint64_t most = endpoints.size();
-  team.reduce({&most, 1}, NABE_MAX, call);
+  team.reduce({&most, 1}, NABE_MAX, caller);
   std::vector<Advert> mine(most);
   std::ranges::transform(endpoints, mine.begin(),
                          [](const Endpoint* endpoint) { return advert(*endpoint); });
-  const Block gathered = team.gather(std::as_bytes(std::span(mine)), call);
+  const Block gathered = team.gather(std::as_bytes(std::span(mine)), caller);
   const std::span all = gathered.rows<const Advert>(most * team.size());
   {
     const std::lock_guard lock(state().mutex);
@@ -202,23 +210,19 @@ void publish(Team& team, std::span<Endpoint* const> endpoints, const char* call)
       const Advert& theirs = all[i];
       const Peer& peer = team._peers[i / most];
       const Rank rank = peer._job_rank;
-      if (theirs.size == 0 || rank == directory.me() || (theirs.endpoint == 0 && state().attached))
-        continue;
+      if (theirs.size == 0 || (theirs.endpoint == 0 && state().attached)) continue;
+      if (is_neighbour(peer) && theirs.block.offset == 0 && team.group().board.size() > 1)
+        is_self(peer) ? rma::serve_neighbours() : rma::open_neighbour_services();
+      if (is_self(peer)) continue;
       views_of(theirs.endpoint);
       if (!is_neighbour(peer) && !team.group().leads()) continue;
-      std::byte* local = nullptr;
-      if (is_neighbour(peer) && theirs.offset != 0) {
-        auto& [offset, mapping] = state().published[{rank, theirs.endpoint}];
-        if (std::exchange(offset, theirs.offset) != theirs.offset)
-          mapping = job().region().map(offset, theirs.size);
-        local = mapping.data();
-      }
+      std::byte* local = is_neighbour(peer) ? map_published(rank, theirs) : nullptr;
       directory.set_segment(rank, theirs.endpoint, {theirs.base, theirs.size, theirs.key, local});
     }
     Team::refresh_all();
   }
   // A handler here may answer with a Long as soon as a member has returned.
-  team.barrier({call});
+  team.barrier(caller);
 }
 
 }  // namespace nabe::segments

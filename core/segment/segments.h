@@ -4,9 +4,9 @@
 
 #include <span>
 
+#include "core/job/block.h"
 #include "core/segment/budget.h"
 #include "core/team/team.h"
-#include "pshm/region.h"
 
 namespace nabe {
 
@@ -16,8 +16,7 @@ struct Segment {
   std::span<std::byte> memory;
   Notes notes;
   std::vector<Endpoint*> endpoints;
-  uint64_t offset = 0;  // in the region; zero for the program's memory
-  pshm::Mapping mapping;
+  Block block;  // empty for the program's memory
   nabe_net_window* window = nullptr;
   nabe_net_key key = {};
 };

@@ -40,7 +40,8 @@ Team* Team::split(std::optional<int> color, int key, const char* call) {
   enter(call);
   if (color && *color < 0) fail(call, "the color is %d; it must not be negative", *color);
   const Wish mine = {color ? coll::take_seat(call) : coll::Seat{}, color.value_or(kNoColor), key};
-  const Block gathered = gather(bytes_of(mine), call);
+  const Caller caller = {coll::Purpose::kSplit, call};
+  const Block gathered = gather(bytes_of(mine), caller);
   const std::span wishes = gathered.rows<const Wish>(size());
 
   const auto is_fellow = [&](Rank rank) { return wishes[rank].color == color; };
@@ -64,7 +65,7 @@ Team* Team::split(std::optional<int> color, int key, const char* call) {
       write_roll(roll, *this, wishes, *color);
     }
     if (is_large(size())) {
-      const std::vector<Block::Ticket> tickets = trade(ticket, call);
+      const std::vector<Block::Ticket> tickets = trade(ticket, caller);
       if (shared && *writer != _rank) roll = Roll(Block(tickets[writer - mates.begin()]), members);
     }
     return color ? &form(std::move(roll), me) : nullptr;

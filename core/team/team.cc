@@ -91,31 +91,41 @@ Rank Team::rank_of(Rank job_rank) const {
   return roll_.rank_of(job_rank);
 }
 
-void Team::collect(coll::Kind kind, const void* mine, void* all, size_t bytes, const char* call) {
-  enter(call);
-  coll::run(
-      group(),
-      {kind, 0, static_cast<std::byte*>(all), static_cast<const std::byte*>(mine), bytes, {}, call},
-      {call});
+void Team::run(const coll::Request& request, const Caller& caller) {
+  enter(caller.call);
+  coll::run(group(), request, {caller.call, kNoRank, caller.scope});
 }
 
-std::vector<Block::Ticket> Team::trade(const Block::Ticket& mine, const char* call) {
+void Team::collect(coll::Kind kind, const void* mine, void* all, size_t bytes,
+                   const Caller& caller) {
+  run({kind,
+       0,
+       static_cast<std::byte*>(all),
+       static_cast<const std::byte*>(mine),
+       bytes,
+       {},
+       caller.purpose,
+       caller.call},
+      caller);
+}
+
+std::vector<Block::Ticket> Team::trade(const Block::Ticket& mine, const Caller& caller) {
   std::vector<Block::Ticket> tickets(group().board.size());
-  collect(coll::Kind::kLocalGather, &mine, tickets.data(), sizeof mine, call);
+  collect(coll::Kind::kLocalGather, &mine, tickets.data(), sizeof mine, caller);
   return tickets;
 }
 
-Block Team::gather(Bytes mine, const char* call) {
+Block Team::gather(Bytes mine, const Caller& caller) {
   const size_t total = size() * mine.size();
   const bool shared = is_large(size());
-  Block all = guarded(call, [&] {
+  Block all = guarded(caller.call, [&] {
     if (!shared) return Block(total);
     return Block(
         trade(group().leads() ? Block::share(total, group().board.size()) : Block::Ticket{},
-              call)[coll::Group::kLeader]);
+              caller)[coll::Group::kLeader]);
   });
   collect(shared ? coll::Kind::kSharedGather : coll::Kind::kAllGather, mine.data(),
-          all.rows<std::byte>(total).data(), mine.size(), call);
+          all.rows<std::byte>(total).data(), mine.size(), caller);
   return all;
 }
 

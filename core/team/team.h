@@ -17,6 +17,13 @@ struct Notes {
   uint32_t flags = 0;
 };
 
+// On whose behalf the library runs a collective.
+struct Caller {
+  coll::Purpose purpose;
+  const char* call;
+  Scope scope = Scope::kEverything;
+};
+
 class Team : public nabe_team {
  public:
   // Collective, at start-up.
@@ -60,21 +67,21 @@ class Team : public nabe_team {
   void destroy(const char* call);
 
   // Collective and blocking: some bytes from each member.
-  void all_gather(const void* mine, void* all, size_t bytes, const char* call) {
-    collect(coll::Kind::kAllGather, mine, all, bytes, call);
+  void all_gather(const void* mine, void* all, size_t bytes, const Caller& caller) {
+    collect(coll::Kind::kAllGather, mine, all, bytes, caller);
   }
   // Likewise, into a block that the members of each neighborhood share if the team is large.
-  Block gather(Bytes mine, const char* call);
+  Block gather(Bytes mine, const Caller& caller);
   // Likewise, into a table that the members of each neighborhood share.
   template <class T>
-  void gather_shared(const T& mine, std::span<T> table, const char* call) {
-    collect(coll::Kind::kSharedGather, &mine, table.data(), sizeof mine, call);
+  void gather_shared(const T& mine, std::span<T> table, const Caller& caller) {
+    collect(coll::Kind::kSharedGather, &mine, table.data(), sizeof mine, caller);
   }
   // Collective and blocking, in place.
-  void reduce(std::span<uint64_t> values, nabe_op op, const char* call) {
-    coll::run(group(), coll::reduction(values, op, call), {call});
+  void reduce(std::span<uint64_t> values, nabe_op op, const Caller& caller) {
+    run(coll::reduction(values, op, caller.purpose, caller.call), caller);
   }
-  void barrier(const Reason& reason) { coll::run(group(), {.name = reason.call}, reason); }
+  void barrier(const Caller& caller) { collect(coll::Kind::kBarrier, nullptr, nullptr, 0, caller); }
 
   Notes notes;
   std::span<std::byte> scratch;  // the program's, which it gets back
@@ -82,9 +89,10 @@ class Team : public nabe_team {
  private:
   static bool is_large(Rank members) { return members > job().settings().small_team; }
   static Team& form(Roll roll, Rank me);
-  void collect(coll::Kind kind, const void* mine, void* all, size_t bytes, const char* call);
+  void collect(coll::Kind kind, const void* mine, void* all, size_t bytes, const Caller& caller);
+  void run(const coll::Request& request, const Caller& caller);
   // Collective. Gives the tickets of the members in this neighborhood.
-  std::vector<Block::Ticket> trade(const Block::Ticket& mine, const char* call);
+  std::vector<Block::Ticket> trade(const Block::Ticket& mine, const Caller& caller);
   void enlist(std::span<Peer> rows, std::span<const Rank> neighbours);
   void refresh() const;
   [[noreturn]] static void fail_handle(const Team* team, const char* call);

@@ -102,13 +102,13 @@ bool move(Direction direction, const Target& target, Shape& remote_shape, Shape&
 // The put counts as done once its data has landed and the notice has left.
 void notify_when(const std::shared_ptr<Counter>& landed, const Peer& peer, const Notice& notice,
                  Counter& done, const char* call) {
-  auto attempt = [landed, peer, handler = notice.handler, &done, call,
-                  payload = std::vector(notice.payload.begin(), notice.payload.end())] {
-    if (!idle(*landed) ||
-        !am::send(am::Channel::kReply, peer,
-                  {handler, am::kMedium, 0, {}, payload.data(), payload.size()}, {call, true})) {
-      return false;
-    }
+  auto attempt = [landed, peer, handler = notice.handler, &done, call, attempts = am::Attempts(),
+                  payload = std::vector(notice.payload.begin(), notice.payload.end())]() mutable {
+    const auto send = [&] {
+      return am::send(am::Channel::kReply, peer,
+                      {handler, am::kMedium, 0, {}, payload.data(), payload.size()}, {call, true});
+    };
+    if (!idle(*landed) || !attempts.make(am::Channel::kReply, peer, call, send)) return false;
     done.fetch_sub(1, std::memory_order_release);
     return true;
   };
@@ -150,6 +150,7 @@ bool transfer(Direction direction, const Target& target, Shape& remote, Shape& l
   if (direction == Direction::kGet)
     fail(options.call, "a peer completion handler is armed, and only puts have one");
   const Notice notice = {std::exchange(nabe_notice_handler, 0), notice_payload};
+  await_room_to_defer({options.call, target.peer._job_rank});
   const auto landed = std::make_shared<Counter>(0);
   move(direction, target, remote, local, {landed.get(), completion.local}, {options.call});
   notify_when(landed, target.peer, notice, *completion.done, options.call);

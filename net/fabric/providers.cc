@@ -80,7 +80,7 @@ struct Wishes {
   std::string why_absent(const std::string& name) const {
     const bool excluded = providers.starts_with('^') ? names(providers.substr(1), name)
                                                      : !providers.empty() && !asked_for(name);
-    if (excluded) return "FI_PROVIDER excludes it";
+    if (excluded) return "excluded, as FI_PROVIDER is \"" + providers + "\"";
     if (std::string why = unasked(name); !why.empty()) return why;
     if (only_tcp() && !is_tcp(name)) return "a job on one host uses TCP on 127.0.0.1";
     return "it has no device here for reliable messages, reads and writes";
@@ -169,7 +169,8 @@ void add_unfit(const Wishes& wishes, std::vector<Provider>& providers) {
     add(name, wishes.why_absent(name));
   }
   if (providers.empty() && !wishes.providers.empty()) {
-    add(wishes.providers, "FI_PROVIDER leaves none of this libfabric's providers");
+    add(wishes.providers, "FI_PROVIDER is \"" + wishes.providers +
+                              "\", which leaves none of this libfabric's providers");
   }
 }
 

@@ -13,20 +13,19 @@ struct nabe_net : nabe::net::fabric::Network {
 namespace nabe::net::fabric {
 namespace {
 
-// Held around whatever may start a provider.
-struct Quarantine {
-  SavedProcessState state;
-  NewDescriptors descriptors;
-};
+// For whatever may start a provider.
+void in_quarantine(const std::function<void(SavedProcessState&)>& body) {
+  const NewDescriptors descriptors;
+  SavedProcessState::around(body);
+}
 
 nabe_plugin_status survey(int loopback_only, nabe_net_surveyor report, void* owner,
                           nabe_plugin_error* error) {
   return status_of(error, [&] {
     Force::from_environment();  // A misspelling is refused once, not once for each provider.
-    const std::vector<Provider> providers = [&] {
-      Quarantine quarantine;
-      return rank_providers(loopback_only, quarantine.state);
-    }();
+    std::vector<Provider> providers;
+    in_quarantine(
+        [&](SavedProcessState& state) { providers = rank_providers(loopback_only, state); });
     for (const Provider& provider : providers) {
       report(owner, provider.name.c_str(), provider.info ? nullptr : provider.passed_over.c_str());
     }
@@ -37,16 +36,15 @@ nabe_plugin_status open(const nabe_net_options* options, nabe_net** net, nabe_ne
                         nabe_plugin_error* error) {
   return status_of(error, [&] {
     const Force force = Force::from_environment();
-    Quarantine quarantine;
-    // rxm sizes its queues by this.
-    quarantine.state.suggest("FI_UNIVERSE_SIZE",
-                             std::to_string(std::max(options->peers, 256U)).c_str());
     try {
-      auto network = std::make_unique<nabe_net>(
-          choose_provider(options->provider, options->loopback_only, quarantine.state), force,
-          *options);
-      *info = network->describe();
-      *net = network.release();
+      in_quarantine([&](SavedProcessState& state) {
+        // rxm sizes its queues by this.
+        state.suggest("FI_UNIVERSE_SIZE", std::to_string(std::max(options->peers, 256U)).c_str());
+        auto network = std::make_unique<nabe_net>(
+            choose_provider(options->provider, options->loopback_only, state), force, *options);
+        *info = network->describe();
+        *net = network.release();
+      });
     } catch (const std::runtime_error& failure) {
       const std::string which =
           options->provider ? std::string("the provider ") + options->provider : "a provider";

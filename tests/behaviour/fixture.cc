@@ -1,8 +1,11 @@
 #include "tests/behaviour/fixture.h"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <chrono>
 #include <cstring>
+#include <filesystem>
 #include <numeric>
 #include <thread>
 
@@ -155,6 +158,18 @@ void while_not_polling(Rank idle, Rank active, const std::function<void()>& work
     gex_RMA_PutBlockingVal(world(), idle, &words->released, round, 8, 0);
   }
   barrier();
+}
+
+size_t shared_bytes() {
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
+    struct stat status = {};
+    if (read_symlink(entry).string().starts_with("/memfd:nabe-neighborhood") &&
+        stat(entry.path().c_str(), &status) == 0) {
+      return status.st_blocks * 512;
+    }
+  }
+  ADD_FAILURE() << "the neighborhood's memory was not found";
+  return 0;
 }
 
 std::vector<Rank> near_and_far() {

@@ -92,6 +92,9 @@ void while_not_polling(
     Rank idle, Rank active, const std::function<void()>& work,
     const std::function<void()>& before = [] {}, const std::function<void()>& after = [] {});
 
+// The bytes of the neighborhood's shared memory that are backed.
+size_t shared_bytes();
+
 // Rank 1 and the last: in a mixed job, rank 0's neighbour and a rank across the network.
 std::vector<Rank> near_and_far();
 

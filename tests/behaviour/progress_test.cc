@@ -1,8 +1,11 @@
 // Progress: back-pressure, floods, threads, and what happens while a rank does not poll.
+#include <gasnet_coll.h>
 #include <gasnet_ratomic.h>
+#include <malloc.h>
 
 #include <array>
 #include <chrono>
+#include <latch>
 #include <thread>
 
 #include "tests/behaviour/fixture.h"
@@ -253,6 +256,61 @@ TEST_F(Progress, APollingThreadAnswersWhileItsRankComputes) {
     while_not_polling(target, 0, work);
     if (me() == target) GASNET_BLOCKUNTIL(handled == 1);
   }
+}
+
+// Only with a lane do more than a ring's 192 small messages fit.
+TEST_F(Progress, ThreadsThatHaveSentAndParkedGiveUpTheirLanes) {
+  if (ranks() == 1 || !first_two_are_neighbours() || has_polling_threads() ||
+      getenv("NABE_QUEUE_DEPTH"))
+    GTEST_SKIP() << "it needs a neighbour with whole queues, and no other thread that polls";
+  constexpr unsigned kThreads = 10;
+  const auto pass_time = [] {
+    const auto later = std::chrono::steady_clock::now() + std::chrono::milliseconds(500);
+    GASNET_BLOCKUNTIL(std::chrono::steady_clock::now() > later);
+    barrier();
+  };
+  pass_time();  // for this thread's own lane to go
+  std::latch sent(me() == 0 ? kThreads : 0);
+  std::latch released(1);
+  std::vector<std::jthread> parked(me() == 0 ? kThreads : 0);
+  for (std::jthread& thread : parked) {
+    thread = std::jthread([&] {
+      for (int i = 0; i < 40; ++i) gex_AM_RequestShort0(world(), 1, kNothing, 0);
+      sent.count_down();
+      released.wait();
+    });
+  }
+  sent.wait();
+  uint32_t fitted = 0;
+  for (int attempt = 0; attempt < 40 && fitted < 400; ++attempt) {
+    pass_time();
+    while_not_polling(1, 0, [&] {
+      for (fitted = 0; gex_AM_RequestShort0(world(), 1, kNothing, GEX_FLAG_IMMEDIATE) == 0;)
+        ++fitted;
+    });
+    gex_Event_Wait(gex_Coll_BroadcastNB(world(), 0, &fitted, &fitted, sizeof fitted, 0));
+  }
+  EXPECT_GE(fitted, 400U);
+  released.count_down();
+}
+
+TEST_F(Progress, MessagesThatWaitKeepNoneOfThePutsThatCameWithThem) {
+  const Rank target = ranks() - 1;
+  if (ranks() == 1 || getenv("NABE_QUEUE_DEPTH")) GTEST_SKIP() << "a peer must hold the burst";
+  constexpr unsigned kCount = 400;
+  const Bytes data(4000);
+  const auto send = [&] {
+    for (unsigned i = 0; i < kCount; ++i) {
+      for (int put = 0; put < 14; ++put)
+        gex_RMA_PutNBI(world(), target, area(target), data.data(), data.size(), GEX_EVENT_NOW, 0);
+      if (!is_neighbour(target)) gex_AM_RequestShort0(world(), target, kNothing, 0);
+    }
+    gex_NBI_Wait(GEX_EC_PUT, 0);
+  };
+  size_t before = 0;
+  while_not_polling(
+      target, 0, send, [&] { before = mallinfo2().uordblks; },
+      [&] { EXPECT_LT(mallinfo2().uordblks, before + 4 * kMiB); });
 }
 
 TEST_F(Progress, OnePollFindsANeighboursMessageOnAnIdleRingOrInALane) {

@@ -1,10 +1,9 @@
-// The shape of a job: neighborhoods, teams and their barriers, segments and endpoints.
+// The shape of a job: neighborhoods, and teams and their barriers.
 #include <gasnet_coll.h>
-#include <sys/stat.h>
 
 #include <array>
 #include <cstring>
-#include <filesystem>
+#include <thread>
 
 #include "tests/behaviour/fixture.h"
 
@@ -13,7 +12,6 @@ namespace {
 
 using Teams = InJob;
 using Barriers = InJob;
-using Segments = InJob;
 
 std::vector<Rank> members_of(gex_TM_t team) {
   std::vector<Rank> members(gex_TM_QuerySize(team));
@@ -126,19 +124,6 @@ TEST_F(Teams, ACreatedTeamAddressesItsMembersInTheOrderListed) {
   gex_TM_Destroy(team, nullptr, 0);
 }
 
-// The bytes of the neighborhood's shared memory that are backed.
-size_t shared_bytes() {
-  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
-    struct stat status = {};
-    if (read_symlink(entry).string().starts_with("/memfd:nabe-neighborhood") &&
-        stat(entry.path().c_str(), &status) == 0) {
-      return status.st_blocks * 512;
-    }
-  }
-  ADD_FAILURE() << "the neighborhood's memory was not found";
-  return 0;
-}
-
 TEST_F(Teams, ACopyOfTheJobReachesItsMembersAndLeavesNoMemoryBehind) {
   constexpr int kRounds = 40;
   size_t before = 0;
@@ -152,6 +137,24 @@ TEST_F(Teams, ACopyOfTheJobReachesItsMembersAndLeavesNoMemoryBehind) {
     if (round == kRounds) before = shared_bytes();  // every buffer has been used by now
   }
   EXPECT_LT(shared_bytes(), before + kRounds * 2 * kKiB);
+}
+
+TEST_F(Teams, DestroyedOnesGiveBackTheMemoryThatTheirCollectivesUsed) {
+  std::vector<gex_TM_t> teams(24);
+  Bytes data(kMiB);
+  size_t before = 0;
+  for (const size_t count : {size_t{3}, teams.size()}) {  // the first few teams' memory is kept
+    before = shared_bytes();
+    for (gex_TM_t& team : std::span(teams).first(count)) {
+      gex_TM_Split(&team, world(), 0, 0, nullptr, 0, GEX_FLAG_TM_NO_SCRATCH);
+      if (me() == 0) data = pattern(count, data.size());
+      gex_Event_Wait(gex_Coll_BroadcastNB(team, 0, data.data(), data.data(), data.size(), 0));
+      EXPECT_TRUE(holds(data.data(), pattern(count, data.size())));
+    }
+    for (gex_TM_t team : std::span(teams).first(count)) gex_TM_Destroy(team, nullptr, 0);
+    barrier();
+  }
+  EXPECT_LT(shared_bytes(), before + 4 * kMiB);
 }
 
 TEST_F(Teams, ANewTeamKeepsNothingOfADestroyedOne) {
@@ -206,130 +209,23 @@ TEST_F(Barriers, NamesMustAgreeUnlessAnonymous) {
   EXPECT_EQ(gasnet_barrier(6, 0), GASNET_OK);
 }
 
-TEST_F(Segments, TheAttachedOneHasTheSameAddressOnEveryRank) {
-  gex_Segment_t own = gex_EP_QuerySegment(endpoint());
-  std::vector<gasnet_seginfo_t> all(ranks());
-  EXPECT_EQ(gasnet_getSegmentInfo(all.data(), ranks()), GASNET_OK);
-  for (const gasnet_seginfo_t& segment : all) {
-    EXPECT_EQ(segment.addr, gex_Segment_QueryAddr(own));
-    EXPECT_EQ(segment.size, gex_Segment_QuerySize(own));
+std::atomic<unsigned> greetings;
+const Handler kGreeting(
+    +[](gex_Token_t) { ++greetings; }, GEX_FLAG_AM_SHORT | GEX_FLAG_AM_REQUEST, 0);
+
+// Whether a rank comes first, last or at the same moment.
+TEST_F(Barriers, WhatNeighboursSentBeforeOneHasBeenHandledAfterIt) {
+  if (has_polling_threads()) GTEST_SKIP() << "another thread may still be in the handler";
+  greetings = 0;
+  barrier();
+  for (unsigned round = 1; round <= 60; ++round) {
+    if (is_neighbour(next())) gex_AM_RequestShort0(world(), next(), kGreeting, 0);
+    if (round % 4 < 2 && me() == round / 4 % ranks())
+      std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    if (round % 2 == 0) barrier();
+    if (round % 2 == 1) gasnet_barrier(0, GASNET_BARRIERFLAG_ANONYMOUS);
+    EXPECT_GE(greetings, is_neighbour(previous()) ? round : 0);
   }
-  uint8_t* last = static_cast<uint8_t*>(all[next()].addr) + all[next()].size - 1;
-  gex_RMA_PutBlockingVal(world(), next(), last, 0x5a, 1, 0);
-  EXPECT_EQ(gex_RMA_GetBlockingVal(world(), next(), last, 1, 0), 0x5aU);
-}
-
-// Binds a new segment to `ep`, publishes it, and moves data to and from the next rank's.
-void expect_reachable(gex_EP_t ep, void* memory, size_t size) {
-  gex_Segment_t segment = GEX_SEGMENT_INVALID;
-  EXPECT_EQ(gex_Segment_Create(&segment, client(), memory, size, GEX_MK_HOST, 0), GASNET_OK);
-  EXPECT_EQ(gex_EP_BindSegment(ep, segment, 0), GASNET_OK);
-  EXPECT_EQ(gex_EP_QuerySegment(ep), segment);
-  EXPECT_EQ(gex_EP_PublishBoundSegment(world(), &ep, 1, 0), GASNET_OK);
-  auto* own = static_cast<uint8_t*>(gex_Segment_QueryAddr(segment));
-  EXPECT_TRUE(!memory || own == memory);
-
-  for (gex_EP_t local : {endpoint(), ep}) {
-    gex_TM_t pair = gex_TM_Pair(local, gex_EP_QueryIndex(ep));
-    void* theirs = nullptr;
-    uintptr_t their_size = 0;
-    gex_Event_Wait(gex_EP_QueryBoundSegmentNB(pair, next(), &theirs, nullptr, &their_size, 0));
-    EXPECT_GE(their_size, size);
-    for (const size_t part : {size_t{8}, size}) {
-      const Bytes data = pattern(me() + part, part);
-      gex_RMA_PutBlocking(pair, next(), theirs, data.data(), part, 0);
-      barrier();
-      EXPECT_TRUE(holds(own, pattern(previous() + part, part)));
-      EXPECT_TRUE(holds(fetch(next(), theirs, part, pair).data(), data));
-      std::array<uint8_t, 2> ends = {};
-      const std::array<void*, 2> from = {theirs, static_cast<uint8_t*>(theirs) + part - 1};
-      void* to = ends.data();
-      gex_VIS_IndexedGetBlocking(pair, 1, &to, 2, next(), 2, from.data(), 1, 0);
-      EXPECT_TRUE(holds(to, Bytes{data.front(), data.back()}));
-      barrier();
-    }
-  }
-  gex_Segment_Destroy(segment, 0);
-  EXPECT_EQ(gex_EP_QuerySegment(ep), GEX_SEGMENT_INVALID);
-}
-
-gex_EP_t new_endpoint() {
-  gex_EP_t ep = GEX_EP_INVALID;
-  EXPECT_EQ(gex_EP_Create(&ep, client(),
-                          GEX_EP_CAPABILITY_RMA | GEX_EP_CAPABILITY_AM | GEX_EP_CAPABILITY_VIS, 0),
-            GASNET_OK);
-  return ep;
-}
-
-TEST_F(Segments, APutGivesANullEventForANeighbourAndNeverForAnotherRank) {
-  for (const size_t size : {size_t{0}, size_t{8}, 100 * kKiB}) {
-    const Bytes data(size);
-    gex_Event_t event =
-        gex_RMA_PutNB(world(), next(), area(next()), data.data(), size, GEX_EVENT_NOW, 0);
-    EXPECT_EQ(event == GEX_EVENT_INVALID, is_neighbour(next()));
-    gex_Event_Wait(event);
-  }
-}
-
-gex_EP_t further = GEX_EP_INVALID;
-std::atomic<bool> echoed;
-
-const Handler kEchoed(
-    +[](gex_Token_t token, void* data, size_t size) {
-      gex_Token_Info_t info;
-      gex_Token_Info(token, &info, GEX_TI_EP);
-      EXPECT_EQ(info.gex_ep, further);
-      EXPECT_TRUE(holds(data, pattern(me(), size)));
-      echoed = true;
-    },
-    GEX_FLAG_AM_REPLY | GEX_FLAG_AM_LONG, 0);
-const Handler kEchoToSecondHalf(
-    +[](gex_Token_t token, void* data, size_t size) {
-      void* theirs = nullptr;
-      gex_EP_QueryBoundSegmentNB(gex_TM_Pair(further, gex_EP_QueryIndex(further)), source_of(token),
-                                 &theirs, nullptr, nullptr, GEX_FLAG_IMMEDIATE);
-      gex_AM_ReplyLong0(token, kEchoed, data, size, static_cast<uint8_t*>(theirs) + size,
-                        GEX_EVENT_NOW, 0);
-    },
-    GEX_FLAG_AM_REQUEST | GEX_FLAG_AM_LONG, 0);
-
-TEST_F(Segments, ALongAndItsReplyLandAtTheEndpointsOfTheirPair) {
-  further = new_endpoint();
-  Bytes memory(200 * kKiB);
-  gex_Segment_t segment = GEX_SEGMENT_INVALID;
-  gex_Segment_Create(&segment, client(), memory.data(), memory.size(), GEX_MK_HOST, 0);
-  gex_EP_BindSegment(further, segment, 0);
-  gex_EP_PublishBoundSegment(world(), &further, 1, 0);
-  gex_TM_t pair = gex_TM_Pair(further, gex_EP_QueryIndex(further));
-  void* theirs = nullptr;
-  gex_Event_Wait(gex_EP_QueryBoundSegmentNB(pair, next(), &theirs, nullptr, nullptr, 0));
-  for (const size_t size : {size_t{100}, memory.size() / 2}) {
-    echoed = false;
-    gex_AM_RequestLong0(pair, next(), kEchoToSecondHalf, pattern(me(), size).data(), size, theirs,
-                        GEX_EVENT_NOW, 0);
-    GASNET_BLOCKUNTIL(echoed);
-    barrier();
-    EXPECT_TRUE(holds(memory.data(), pattern(previous(), size)));
-    barrier();
-  }
-  gex_Segment_Destroy(segment, 0);
-}
-
-TEST_F(Segments, OneInTheLibrarysMemoryIsReachedThroughAPair) {
-  expect_reachable(new_endpoint(), nullptr, 300 * kKiB);
-}
-
-TEST_F(Segments, OneInTheProgramsMemoryIsReachedThroughAPair) {
-  Bytes memory(300 * kKiB + 1);
-  expect_reachable(new_endpoint(), &memory[1], memory.size() - 1);
-}
-
-TEST_F(Segments, AnEndpointTakesAnotherOnceItsOwnIsDestroyed) {
-  gex_EP_t ep = new_endpoint();
-  Bytes memory(5000);
-  expect_reachable(ep, nullptr, 8 * kKiB);
-  expect_reachable(ep, memory.data(), memory.size());
-  expect_reachable(ep, nullptr, 64 * kKiB);
 }
 
 }  // namespace

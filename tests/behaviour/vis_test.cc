@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstring>
+#include <thread>
 
 #include "tests/behaviour/fixture.h"
 
@@ -254,6 +255,31 @@ TEST_F(Vis, APeerHearsOfAPutOnceAndOnlyAfterItsData) {
   }
   barrier();
   EXPECT_EQ(notices, sent);
+}
+
+const Handler kCounted(
+    +[](gex_Token_t, void*, size_t) { ++notices; }, GEX_FLAG_AM_MEDIUM | GEX_FLAG_AM_REPLY, 0);
+
+TEST_F(Vis, NoticesForAPeerThatDoesNotPollHoldUpTheirSenderInTheEnd) {
+  if (ranks() == 1 || has_polling_threads()) GTEST_SKIP() << "it needs a peer that does not poll";
+  constexpr unsigned kCount = 6000;
+  std::atomic<unsigned> started = 0;
+  std::jthread sender;
+  notices = 0;
+  while_not_polling(1, 0, [&] {
+    sender = std::jthread([&] {
+      const std::array<char, GEX_VIS_MAX_PEERCOMPLETION> payload = {};
+      for (; started < kCount; ++started) {
+        gex_VIS_SetPeerCompletionHandler(kCounted, payload.data(), payload.size(), 0);
+        gex_VIS_IndexedPutNBI(world(), 1, 0, nullptr, 0, 0, nullptr, 0, 0);
+      }
+      gex_NBI_Wait(GEX_EC_PUT, 0);
+    });
+    std::this_thread::sleep_for(std::chrono::milliseconds(300));
+    EXPECT_LT(started, kCount);
+  });
+  if (me() == 1) GASNET_BLOCKUNTIL(notices == kCount);
+  barrier();
 }
 
 TEST_F(Vis, ALonePieceIsMovedAndAnnouncedLikeAnyOther) {

@@ -32,6 +32,13 @@ nabe_binary(
     linkshared = True,
 )
 
+nabe_binary(
+    name = "libnabe-faulty.so",
+    srcs = ["faulty_plugin.cc"],
+    linkshared = True,
+    deps = ["//net:plugin_header"],
+)
+
 nabe_library(
     name = "driver",
     srcs = [
@@ -58,10 +65,12 @@ nabe_library(
 nabe_binary(
     name = "cases",
     srcs = [
+        "departures_test.cc",
         "endings_test.cc",
         "guest_test.cc",
         "setup_test.cc",
         "shapes.h",
+        "stops_test.cc",
     ],
     copts = UNOPTIMISED,
     deps = [":driver"],
@@ -74,6 +83,7 @@ sh_test(
     data = [
         "scenario/output.f90",
         ":cases",
+        ":libnabe-faulty.so",
         ":libnabe-future.so",
         "//tools/nabe",
     ],

@@ -166,34 +166,6 @@ TEST_P(EndingVariant, AnExitHandlerThatNeverEndsIsAFailure) {
                                "did not finish exiting"));
 }
 
-void expect_leaver_named(const Plan& plan) {
-  const Outcome outcome = run(plan);
-  EXPECT_TRUE(reported(outcome, 1, "rank 1 (has exited|.*left through _exit)"));
-  EXPECT_TRUE(ended_within(outcome, 1, 3));
-}
-
-TEST_P(Ending, ARankLeavesUnseenWhileOthersWait) {
-  expect_leaver_named({GetParam(), {"leaves", "_exit", "barrier"}});
-}
-TEST_P(Ending, ARankReturnsWhileOthersWaitForAMessage) {
-  expect_leaver_named({GetParam(), {"leaves", "return", "message"}});
-}
-TEST_P(EndingVariant, ARankExecsWhileOthersPoll) {
-  expect_leaver_named({GetParam(), {"leaves", "exec", "poll"}});
-}
-TEST_P(EndingVariant, ARankWaitsInAnExitHandlerWhileOthersWaitForIt) {
-  expect_leaver_named({GetParam(), {"leaves", "atexit", "message"}});
-}
-TEST(Launch, ARankLeavesInsideAWrapperThatStays) {
-  expect_leaver_named({.shape = kNabeRun,
-                       .arguments = {"leaves", "_exit", "barrier"},
-                       .around_rank = {"sh", "-c", "\"$@\"; sleep 100", "sh"}});
-}
-
-TEST_P(EndingVariant, RanksMayLeaveEarlyIfNobodyWaits) {
-  EXPECT_TRUE(ended_quietly(play({"leaves_harmlessly"})));
-}
-
 Outcome signal_launcher(const Plan& plan, int signal, bool whole_group = false) {
   faults::Run job(plan);
   job.await_note("mark");
@@ -264,6 +236,13 @@ TEST_P(Disagreement, OnSizeRootOrOperation) {
   expect_disagreement(shape, "large", "320000 bytes");
   expect_disagreement(shape, "root", "");
   expect_disagreement(shape, "operation", "operation");
+}
+
+TEST_P(Disagreement, TheLibrarysOwnCollectivesNeverPairWithTheProgramsLookalikes) {
+  const Shape shape = {Launcher::kVariable, GetParam()};
+  expect_disagreement(shape, "split", "the making of a team");
+  expect_disagreement(shape, "publish", "the publishing of segments");
+  expect_disagreement(shape, "named", "gasnet_barrier");
 }
 
 }  // namespace

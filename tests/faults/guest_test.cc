@@ -39,6 +39,16 @@ TEST_P(Guest, CommunicatesInExitHandlers) {
   expect_works(GetParam(), {"exit_handlers_communicate"});
 }
 
+TEST_P(Guest, ServesGetsInExitHandlers) { expect_works(GetParam(), {"serves_in_an_exit_handler"}); }
+
+TEST(Affinity, OneThatAnotherThreadSetsHolds) { expect_works(kVariable, {"pinned_meanwhile"}); }
+
+TEST_P(Guest, AChildThatCallsTheLibraryIsToldAndHarmsNothing) {
+  const Outcome outcome = play({"child_calls"}, kNoLeakCheck);
+  EXPECT_TRUE(reported(outcome, 0, "gex_Coll_BarrierNB: not allowed in a forked child"));
+  EXPECT_EQ(occurrences(outcome.out, "finished"), 4) << outcome;
+}
+
 TEST_P(Guest, HasNoStandardStreams) { EXPECT_TRUE(ended_quietly(play({"no_standard_streams"}))); }
 
 TEST_P(Guest, HasAThreadBlockedOnInput) {

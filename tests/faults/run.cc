@@ -101,8 +101,9 @@ bool childless() {
 
 std::ostream& operator<<(std::ostream& out, const Shape& shape) {
   constexpr std::array kNames = {"variable", "nabe_run", "mpirun"};
+  constexpr std::array kSpreads = {"_within", "_apart", "_across"};
   return out << kNames[static_cast<int>(shape.launcher)]
-             << (shape.neighborhood_size != 0 ? "_across" : "_within");
+             << kSpreads[std::min(shape.neighborhood_size, 2)];
 }
 
 std::ostream& operator<<(std::ostream& out, const Outcome& outcome) {

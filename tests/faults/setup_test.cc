@@ -96,7 +96,7 @@ TEST_P(Plugged, AMissingPluginIsNamed) {
 TEST_P(Plugged, NoProviderIsExplained) {
   const Outcome outcome = play({"hello"}, {{"FI_PROVIDER", "absent"}});
   EXPECT_TRUE((under_mpirun() ? reported_by_some : reported)(
-      outcome, 1, "no usable network provider.*FI_PROVIDER"));
+      outcome, 1, "no usable network provider.*FI_PROVIDER is \"absent\""));
 }
 
 TEST(Launch, APluginOfAnotherVersionIsRefused) {
@@ -110,14 +110,6 @@ TEST(Launch, APluginOfAnotherVersionIsRefused) {
 TEST(Launch, AMissingPmixPluginIsNamed) {
   EXPECT_TRUE(reported_by_some(run({kMpirun, {"hello"}, {{"NABE_PLUGIN_PATH", "/absent"}}}), 1,
                                "/absent/libnabe-pmix.so: missing"));
-}
-
-// Runs a line of shell in rank 1's wrapper alone.
-Words only_on_rank_one(const std::string& line) {
-  return {"bash", "-c",
-          "set -- $NABE_INVITATION$PMIX_RANK \"$@\"; [ $1 != 1 ] || { " + line +
-              "; }; while [ ! -x \"$1\" ]; do shift; done; exec \"$@\"",
-          "bash"};
 }
 
 TEST_P(Mismatched, ASettingThatMustMatchIsNamed) {
@@ -241,6 +233,25 @@ TEST(Limits, TheProcesssOwnAreNamed) {
              .around_launcher = {"sh", "-c", "ulimit " + limit + "; exec \"$@\"", "sh"}});
     EXPECT_TRUE(
         reported_by_some(outcome, outcome.status == 3 ? 3 : 1, "ulimit " + limit.substr(0, 2)));
+  }
+}
+
+TEST(Limits, DestroyedSegmentsMakeRoomForNewOnes) {
+  // Each of four ranks makes 2.4 GiB of them, and at most 25 MiB are in use at once.
+  EXPECT_TRUE(ended_quietly(run({.shape = kVariable,
+                                 .arguments = {"segments_come_and_go"},
+                                 .around_launcher = {"prlimit", "--fsize=400000000"}})));
+}
+
+TEST(Misuse, ALongToADestroyedSegmentEndsTheJob) {
+  for (const int size : {0, 1}) {
+    for (const char* memory : {"own", "library"}) {
+      for (const char* bytes : {"8", "200000"}) {
+        EXPECT_TRUE(reported(run({{Launcher::kVariable, size, 2}, {"stale_long", bytes, memory}}),
+                             1, "no longer has the segment|cannot reach rank 1"))
+            << bytes << " bytes to " << memory << " memory, in neighborhoods of " << size;
+      }
+    }
   }
 }
 

@@ -26,6 +26,14 @@ inline constexpr Shape kNabeRunAcross = {Launcher::kNabeRun, 2};
 inline constexpr Shape kMpirunAcross = {Launcher::kMpirun, 2};
 inline constexpr Shape kAlone = {Launcher::kVariable, 0, 1};
 
+// Runs a line of shell in rank 1's wrapper alone.
+inline Words only_on_rank_one(const std::string& line) {
+  return {"bash", "-c",
+          "set -- $NABE_INVITATION$PMIX_RANK \"$@\"; [ $1 != 1 ] || { " + line +
+              "; }; while [ ! -x \"$1\" ]; do shift; done; exec \"$@\"",
+          "bash"};
+}
+
 // Declares a suite whose every TEST_P runs in each of the shapes.
 #define SHAPE_SUITE(Suite, ...)      \
   class Suite : public ShapeTest {}; \

@@ -11,7 +11,8 @@ namespace {
 
 constexpr uintptr_t kBase = 0x10000000;
 constexpr size_t kSize = 0x10000;
-constexpr Expectations kExpected = {{0, 1}, 3, {kBase, kSize}};
+constexpr Expectations kExpected = {{0, 1}, 3};
+constexpr SegmentView kSegment = {kBase, kSize};
 
 void require(bool condition) {
   if (!condition) abort();
@@ -19,19 +20,16 @@ void require(bool condition) {
 
 void serve(uint8_t service, Bytes request) {
   std::vector<std::byte> answer;
-  const bool done =
-      rma::serve(static_cast<rma::Service>(service), request, kExpected.segment, answer);
+  const bool done = rma::serve(static_cast<rma::Service>(service), request, kSegment, answer);
   require(answer.size() <= (done ? rma::kMaxService : 0));
 }
 
 void deliver(am::Tag tag, Bytes body, Rank source) {
   require(tag.source() == source && tag.args() <= am::kMaxArgs && tag.handler() >= am::kAm2Handler);
-  require(!(tag.traits() & am::kParked) && tag.args() * sizeof(am::Arg) <= body.size());
+  require(tag.args() * sizeof(am::Arg) <= body.size());
   if (!(tag.traits() & am::kLong)) return;
   const size_t carried = body.size() - tag.args() * sizeof(am::Arg) - sizeof(am::Landing);
   const auto landing = load<am::Landing>(body.data() + carried);
-  if (landing.size == 0) return;
-  std::memset(reinterpret_cast<void*>(landing.address), 0, landing.size);
   require(carried == (tag.traits() & am::kCarried ? landing.size : 0));
 }
 
@@ -44,7 +42,7 @@ void receive(Bytes bytes, Reassembly& reassembly) {
     if (!(whole = reassembly.add(*header, bytes))) return;
     bytes = *whole;
   }
-  if (!check_records(bytes, header->source, kExpected)) return;
+  if (!check_records(bytes, header->source)) return;
   for_each_record(bytes, [&](const RecordHeader& record, size_t at) {
     require(at + record.size <= bytes.size());
     const std::vector<std::byte> body(bytes.begin() + at, bytes.begin() + at + record.size);

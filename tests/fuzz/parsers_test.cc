@@ -16,7 +16,7 @@ namespace {
 using Buffer = std::vector<std::byte>;
 
 constexpr Secret kSecret = {11, 12};
-constexpr Expectations kExpected = {kSecret, 4, {0x1000, 0x100}};
+constexpr Expectations kExpected = {kSecret, 4};
 constexpr uint8_t kShortRequest = am::kShort | am::kRequest;
 
 template <class... Parts>
@@ -36,7 +36,7 @@ struct Frame {
   }
   bool accepted() const {
     const std::optional<PacketHeader> checked = check_header(bytes(), kExpected);
-    return checked && check_records(bytes(), checked->source, kExpected);
+    return checked && check_records(bytes(), checked->source);
   }
 
   uint32_t size = sizeof(PacketHeader) + record_bytes(sizeof(am::Landing));
@@ -87,16 +87,9 @@ TEST(Packet, BadRanksAreDropped) {
 
 TEST(Packet, BadHandlersAndKindsAreDropped) {
   EXPECT_DROPPED(frame.record.tag = am::Tag(3, 0, kShortRequest, 4).bits());
-  EXPECT_DROPPED(frame.record.tag = am::Tag(3, am::kServiceHandler, kShortRequest, 4).bits());
-  EXPECT_DROPPED(frame.record.tag |= am::kParked);
+  EXPECT_DROPPED(frame.record.tag |= 2 * am::kCarried);
   EXPECT_DROPPED(frame.record.kind = Class::kReply);
-  EXPECT_DROPPED(frame.record.kind = static_cast<Class>(5));
-}
-
-TEST(Packet, ALongOutsideTheSegmentIsDropped) {
-  EXPECT_DROPPED(frame.body.size = 9);
-  EXPECT_DROPPED(frame.body.size = UINT64_MAX);
-  EXPECT_DROPPED(frame.body.address = 0xfff);
+  EXPECT_DROPPED(frame.record.kind = static_cast<Class>(7));
 }
 
 TEST(Packet, PiecesJoinInAnyOrder) {
@@ -175,7 +168,7 @@ TEST(Rendezvous, ARankOfAnotherReleaseIsNamed) {
 }
 
 TEST(Lifeline, ANoticeNeedsTheSecretAndKnownRanks) {
-  const Notice notice = {kSecret, 3, {}, 1, 7, 0, 0, 0};
+  const Notice notice = {kSecret, 3, {}, 1, 7, 0, 0};
   EXPECT_TRUE(parse_notice(bytes_of(notice), kSecret, 4) == notice);
   EXPECT_FALSE(parse_notice(bytes_of(notice), {11, 13}, 4));
   EXPECT_FALSE(parse_notice(bytes_of(notice), kSecret, 3));

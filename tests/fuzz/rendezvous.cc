@@ -21,7 +21,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   if (const std::optional<Notice> notice = parse_notice(bytes, kSecret, kRanks)) {
     if (!has_secret || notice->from >= kRanks || notice->status > 255) abort();
     const Census& census = notice->census;
-    for (const Rank rank : {census.departed, census.waiter, census.present, census.busy}) {
+    for (const Rank rank : {census.departed, census.present, census.greeting}) {
       if (rank != kNoRank && rank >= kRanks) abort();
     }
   }

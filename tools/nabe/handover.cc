@@ -153,7 +153,7 @@ int replace_process(Words words) {
 }
 
 std::optional<int> await_exit(pid_t child, Clock::duration limit) {
-  for (const Clock::time_point start = Clock::now(); Clock::now() - start < limit;) {
+  for (Stopwatch waited; waited.elapsed() < limit;) {
     if (int status = 0; waitpid(child, &status, WNOHANG) == child) {
       return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
     }

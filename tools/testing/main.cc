@@ -167,7 +167,8 @@ class Merger : public testing::EmptyTestEventListener {
   void end_job_unless_met_soon() {
     if (watched_.exchange(true)) return;
     std::thread([this, meeting = meetings_.load()] {
-      std::this_thread::sleep_for(kPatience);
+      // In steps, so that a stopped job does not use up its time.
+      for (int step = 0; step < 100; ++step) std::this_thread::sleep_for(kPatience / 100.0);
       if (meetings_ != meeting) return;
       const std::string name = running_name();
       const std::string rank = "rank " + std::to_string(rank_);

@@ -128,13 +128,13 @@ int AMUDP_SPMDStartup(int* argc, char*** argv, int ranks, int /*depth*/, amudp_s
   job_endpoint = (*ep)->id;
   AM_SetTag(*ep, mine.tag);
   AM_SetNumTranslations(*ep, directory.size());
-  const Block gathered = Team::world().gather(bytes_of(mine), kStartup);
+  const Block gathered = Team::world().gather(bytes_of(mine), {coll::Purpose::kStartUp, kStartup});
   const std::span cards = gathered.rows<const Card>(directory.size());
   for (Rank rank = 0; rank < cards.size(); ++rank)
     AM_Map(*ep, rank, cards[rank].name, cards[rank].tag);
   if (job_id) *job_id = cards[0].tag;
   // A quicker rank may send at once, to handlers that this one sets only after it returns.
-  Team::world().barrier({kStartup, kNoRank, Scope::kAllButRequests});
+  Team::world().barrier({coll::Purpose::kStartUp, kStartup, Scope::kAllButRequests});
   return AM_OK;
 }
 
@@ -145,7 +145,7 @@ const char* AMUDP_SPMDgetenvMaster(const char* name) { return name ? getenv(name
 int AMUDP_SPMDBarrier() {
   constexpr const char* kCall = "AMX_SPMDBarrier";
   if (!serve_job(kCall)) return AM_ERR_NOT_INIT;
-  Team::world().barrier({kCall});
+  Team::world().barrier({coll::Purpose::kProgram, kCall});
   return AM_OK;
 }
 
@@ -153,7 +153,7 @@ int AMUDP_SPMDAllGather(const void* mine, void* all, size_t bytes) {
   constexpr const char* kCall = "AMX_SPMDAllGather";
   if (!given(kCall, mine, all)) return AM_ERR_BAD_ARG;
   if (!serve_job(kCall)) return AM_ERR_NOT_INIT;
-  Team::world().all_gather(mine, all, bytes, kCall);
+  Team::world().all_gather(mine, all, bytes, {coll::Purpose::kProgram, kCall});
   return AM_OK;
 }
 

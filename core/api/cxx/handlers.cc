@@ -3,6 +3,7 @@
 #include <nabe/cxx/entries.hpp>
 
 #include "core/api/gex/front.h"
+#include "core/runtime/runtime.h"
 
 using namespace nabe;
 
@@ -81,7 +82,7 @@ void nabe_cxx_add_handler(const nabe_cxx_handler* handler, int32_t* word_out) {
 
   // No rank leaves this before every rank can take the handler's messages.
   const std::array<uint64_t, 2> mine = {word, handler->signature};
-  const Block gathered = world.gather(bytes_of(mine), kCall);
+  const Block gathered = world.gather(bytes_of(mine), {coll::Purpose::kNewHandler, kCall});
   const std::span all = gathered.rows<decltype(mine)>(world.size());
   for (Rank rank = 0; rank < all.size(); ++rank) {
     if (all[rank] == mine) continue;
@@ -90,6 +91,10 @@ void nabe_cxx_add_handler(const nabe_cxx_handler* handler, int32_t* word_out) {
          "handlers in the same order",
          rank);
   }
+}
+
+void nabe_cxx_drain_handler() {
+  runtime::quiesce({coll::Purpose::kEndOfHandler, "nabe::Handler::~Handler"});
 }
 
 void nabe_cxx_remove_handler(int32_t word) { slots[static_cast<uint32_t>(word) % kSlots].word = 0; }

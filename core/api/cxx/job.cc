@@ -34,7 +34,7 @@ bool nabe_cxx_join(size_t segment_bytes, uint32_t ranks, bool threaded) {
 }
 
 void nabe_cxx_finalize() { runtime::finalize("nabe::Job::~Job"); }
-void nabe_cxx_quiesce(const char* call) { runtime::quiesce(call); }
+void nabe_cxx_quiesce(const char* call) { runtime::quiesce({coll::Purpose::kQuiesce, call}); }
 
 // The rank goes on for NABE_EXIT_GRACE, so that its catch block can say what went wrong.
 void nabe_cxx_abandon(const char* what) {

@@ -70,6 +70,21 @@ const std::map<std::string, void (*)()> kScenesInAJob = {
        if (nabe::rank() == 0) nabe::Handler([](int) {}).send(0, 1);
        if (nabe::rank() != 0) nabe::Handler([](float) {}).send(0, 1);
      }},
+    {"quiesce-or-reduce",
+     [] {
+       std::array<uint64_t, 2> values = {};  // as many as quiesce() reduces
+       nabe::rank() == 0 ? nabe::quiesce() : nabe::world().all_reduce_async(values).wait();
+     }},
+    {"quiesce-or-destroy",
+     [] {
+       const nabe::Handler handler([] {});
+       if (nabe::rank() == 0) nabe::quiesce();
+     }},
+    {"handler-or-gather",
+     [] {
+       if (nabe::rank() == 0) const nabe::Handler handler([] {});
+       std::ignore = nabe::world().all_gather(std::array<uint64_t, 2>{});
+     }},
     {"send-in-handler",
      [] {
        const nabe::Handler second([] {});

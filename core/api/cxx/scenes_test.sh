@@ -23,6 +23,9 @@ for neighbours in 3 1; do
   export GASNET_SUPERNODE_MAXSIZE=$neighbours
   expect finish 0 "rank "{0,1,2}" goes on after 1000 messages"
   expect throw 1 'rank 1: an exception destroyed the nabe::Job' 'caught: out of tea'
+  expect quiesce-or-reduce 1 'ranks disagree: .* in nabe::quiesce'
+  expect quiesce-or-destroy 1 'ranks disagree: .* in the end of a nabe::Handler'
+  expect handler-or-gather 1 'ranks disagree: .* in the making of a nabe::Handler'
 done
 expect not-local 1 'rank 1: nabe::RemoteSpan::local: this span of rank 0 is not mapped here'
 expect forged-well 0 handled

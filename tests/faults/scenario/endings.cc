@@ -5,6 +5,7 @@
 #include <atomic>
 #include <iostream>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "tests/faults/scenario/scenario.h"
@@ -186,34 +187,6 @@ SCENARIO(endless_exit_handler) {
   gasnet_exit(0);
 }
 
-// leaves HOW WHAT_OTHERS_DO
-SCENARIO(leaves) {
-  join();
-  if (me == 1) {
-    rest(0.1);
-    mark();
-    if (is(0, "_exit")) _exit(0);
-    if (is(0, "exec")) execlp("true", "true", nullptr);
-    if (is(0, "atexit")) atexit(barrier);
-    return;
-  }
-  if (is(1, "barrier")) barrier();
-  if (is(1, "poll")) {
-    for (;; usleep(50)) gasnet_AMPoll();
-  }
-  wait_forever();
-}
-
-// Nobody needs the ranks that leave early, though their memory is still read.
-SCENARIO(leaves_harmlessly) {
-  join();
-  *segment_of(me) = 'x';
-  barrier();
-  if (me != 0) return;
-  rest(2.5);
-  REQUIRE(gex_RMA_GetBlockingVal(world, ranks - 1, segment_of(ranks - 1), 1, 0) == 'x');
-}
-
 // Each waiter prints its share of a core, and how late it woke.
 SCENARIO(long_wait) {
   static std::atomic<bool> called;
@@ -277,6 +250,22 @@ SCENARIO(disagree) {
   mark();
   if (is(0, "kind") && odd) {
     barrier();
+  } else if (is(0, "split") && odd) {
+    gex_TM_Split(nullptr, world, 0, 0, nullptr, 0, 0);
+  } else if (is(0, "split")) {  // as many bytes as a split gathers
+    data.resize(3 * ranks);
+    gex_Event_Wait(nabe_all_gather(world, data.data(), data.data(), 24));
+  } else if (is(0, "publish") && odd) {
+    gex_EP_PublishBoundSegment(world, nullptr, 0, 0);
+  } else if (is(0, "publish")) {  // the reduction that a publication starts with
+    gex_Event_Wait(gex_Coll_ReduceToAllNB(world, data.data(), data.data(), GEX_DT_U64, 8, 1,
+                                          GEX_OP_MAX, nullptr, nullptr, 0));
+  } else if (is(0, "named") && odd) {
+    gasnet_barrier(0, GASNET_BARRIERFLAG_ANONYMOUS);
+  } else if (is(0, "named")) {  // and the one that a named barrier is
+    gex_Event_Wait(gex_Coll_ReduceToAllNB(
+        world, data.data(), data.data(), GEX_DT_USER, 8, 1, GEX_OP_USER,
+        [](const void*, void*, size_t, const void*) {}, nullptr, 0));
   } else if (is(0, "root")) {
     gex_Event_Wait(gex_Coll_BroadcastNB(world, odd ? me : 0, data.data(), data.data(), 8, 0));
   } else {
@@ -298,6 +287,49 @@ SCENARIO(attach) {
   REQUIRE(result == GASNET_OK);
   memset(segment_of(me), 1, size);
   communicate();
+}
+
+// Makes and destroys far more than the driver's limit on the size of files.
+SCENARIO(segments_come_and_go) {
+  join();
+  gex_EP_t further = nullptr;
+  gex_EP_Create(&further, client, GEX_EP_CAPABILITY_RMA, 0);
+  for (size_t round = 1; round <= 400; ++round) {
+    gex_Segment_t segment = nullptr;
+    REQUIRE(gex_Segment_Create(&segment, client, nullptr, round << 15, GEX_MK_HOST, 0) ==
+            GASNET_OK);
+    char* last = static_cast<char*>(gex_Segment_QueryAddr(segment)) + (round << 15) - 1;
+    REQUIRE(std::exchange(*last, 1) == 0);
+    gex_EP_BindSegment(further, segment, 0);
+    if (round % 3 != 0) gex_EP_PublishBoundSegment(world, &further, 1, 0);
+    gex_Segment_Destroy(segment, 0);
+  }
+}
+
+// stale_long SIZE own|library: a Long to a destroyed segment, amid good messages.
+SCENARIO(stale_long) {
+  join();
+  const OwnSegment doomed(is(1, "own"));
+  char* there = doomed.at(1);
+  barrier();
+  if (me == 1) gex_Segment_Destroy(doomed.segment, 0);
+  barrier();
+  for (int i = 0; me == 0 && i < 100; ++i) {
+    if (i == 50)
+      gex_AM_RequestLong0(doomed.pair, 1, kPing, segment_of(me), number(0), there, GEX_EVENT_NOW,
+                          0);
+    gex_AM_RequestShort0(world, 1, kCall, 0);
+  }
+  wait_forever();
+}
+
+// works_on after_exit|plainly: a third of a second's work, however long the job is stopped.
+SCENARIO(works_on) {
+  join();
+  if (me == 0 && is(0, "after_exit")) gasnet_exit(0);
+  if (me == 1) mark();
+  for (int i = 0; i < 30; ++i) usleep(10000);
+  printf("rank %u finished\n", me);
 }
 
 SCENARIO(too_many_teams) {

@@ -217,6 +217,35 @@ SCENARIO(process_state) {
   finish();
 }
 
+// Another thread pins and frees the one that polls, as a tasking runtime may.
+SCENARIO(pinned_meanwhile) {
+  join();
+  std::atomic<bool> done = false;
+  const std::jthread pinner([&, polling = pthread_self()] {
+    std::array<cpu_set_t, 2> masks = {};
+    sched_getaffinity(0, sizeof masks[0], masks.data());
+    CPU_SET(sched_getcpu(), &masks[1]);
+    for (int i = 0; i < 1000; ++i) {
+      cpu_set_t seen;
+      pthread_setaffinity_np(polling, sizeof seen, &masks[i % 2]);
+      usleep(i * 7 % 1500);
+      pthread_getaffinity_np(polling, sizeof seen, &seen);
+      REQUIRE(CPU_EQUAL(&seen, &masks[i % 2]));
+    }
+    done = true;
+  });
+  while (!done) gasnet_AMPoll();
+  finish();
+}
+
+SCENARIO(child_calls) {
+  join();
+  if (me == 1 && fork() == 0) barrier();
+  int status = 0;
+  REQUIRE(me != 1 || (wait(&status) > 0 && WEXITSTATUS(status) == 1));
+  finish();
+}
+
 // descriptors low|closed|reused
 SCENARIO(descriptors) {
   join();

@@ -15,11 +15,13 @@ void on_ping(gex_Token_t token, void* bytes, size_t size) {
   gex_AM_ReplyMedium0(token, kPong, bytes, size, GEX_EVENT_NOW, 0);
 }
 
-void on_pong(gex_Token_t /*token*/, void* bytes, size_t /*size*/) {
-  **static_cast<std::atomic<bool>**>(bytes) = true;
+void on_pong(gex_Token_t /*token*/, void* bytes, size_t size) {
+  if (size == sizeof(void*)) **static_cast<std::atomic<bool>**>(bytes) = true;
 }
 
-void on_call_message(gex_Token_t token) { on_call(token); }
+void on_call_message(gex_Token_t token) {
+  if (on_call) on_call(token);
+}
 
 const char* notes_file() {
   const char* path = getenv("SCENARIO_NOTES");
@@ -60,6 +62,23 @@ void join() {
 char* segment_of(gex_Rank_t rank) {
   void* base = nullptr;
   gex_Segment_QueryBound(world, rank, &base, nullptr, nullptr);
+  return static_cast<char*>(base);
+}
+
+OwnSegment::OwnSegment(bool in_own_memory) {
+  static std::array<char, kSegment> memory;
+  gex_EP_t further = nullptr;
+  gex_EP_Create(&further, client, GEX_EP_CAPABILITY_RMA | GEX_EP_CAPABILITY_AM, 0);
+  gex_Segment_Create(&segment, client, in_own_memory ? memory.data() : nullptr, kSegment,
+                     GEX_MK_HOST, 0);
+  gex_EP_BindSegment(further, segment, 0);
+  gex_EP_PublishBoundSegment(world, &further, 1, 0);
+  pair = gex_TM_Pair(endpoint, gex_EP_QueryIndex(further));
+}
+
+char* OwnSegment::at(gex_Rank_t rank) const {
+  void* base = nullptr;
+  gex_Segment_QueryBound(pair, rank, &base, nullptr, nullptr);
   return static_cast<char*>(base);
 }
 

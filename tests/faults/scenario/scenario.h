@@ -58,6 +58,16 @@ void communicate();
 [[noreturn]] void compute_forever();
 [[noreturn]] void wait_forever();
 
+// A second endpoint's segment, in the program's own memory or the library's. Making it is
+// collective.
+struct OwnSegment {
+  explicit OwnSegment(bool in_own_memory = true);
+  char* at(gex_Rank_t rank) const;
+
+  gex_Segment_t segment = nullptr;
+  gex_TM_t pair = nullptr;
+};
+
 void note(const char* key, long long value);
 // The moment from which the driver measures.
 void mark();

@@ -33,6 +33,8 @@ struct nabe_cxx_handler {
 };
 // Collective. Gives the handler's word, before any message for it can arrive.
 void nabe_cxx_add_handler(const nabe_cxx_handler* handler, int32_t* word);
+// Collective. Quiesces, before a handler is removed.
+void nabe_cxx_drain_handler();
 void nabe_cxx_remove_handler(int32_t word);
 // Each returns zero.
 int nabe_cxx_request(gex_Rank_t rank, const int32_t* words, size_t count, const void* span,

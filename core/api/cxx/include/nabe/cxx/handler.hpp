@@ -107,7 +107,7 @@ class Handler<void(Args...)> {
 
   // Waits as quiesce() does.
   ~Handler() {
-    if (scope_.ends_normally("a nabe::Handler")) nabe_cxx_quiesce("nabe::Handler::~Handler");
+    if (scope_.ends_normally("a nabe::Handler")) nabe_cxx_drain_handler();
     nabe_cxx_remove_handler(word_);
   }
 

@@ -1,0 +1,52 @@
+#include "core/rma/neighbour_services.h"
+
+#include "core/job/extents.h"
+#include "core/job/lifetime.h"
+#include "core/job/threads.h"
+
+namespace nabe::rma {
+namespace {
+
+// The longest that an errand can be late, if its target stops polling and nobody waits for it.
+constexpr auto kNap = std::chrono::milliseconds(1);
+
+}  // namespace
+
+NeighbourServices::NeighbourServices(const link::Clerks& clerks)
+    : clerks_(clerks),
+      neighbours_(job().layout().neighborhoods.mates()),
+      memory_(
+          job().region().map_named(kServiceExtent, pshm::ServiceQueue::bytes(neighbours_.size()))),
+      queue_(memory_.data(), engine.inbox().mailboxes()) {}
+
+void NeighbourServices::start_serving() {
+  if (std::exchange(has_thread_, true)) return;
+  stay_until_all_have_left();
+  start_thread("services", [this] { serve_for_ever(); });
+}
+
+bool NeighbourServices::serve(const std::unique_lock<std::mutex>& serving) {
+  return serving && queue_.serve([this](uint32_t asker, uint64_t tag, Bytes request) {
+    answer_.clear();
+    clerks_.serve(neighbours_[asker], tag, request, answer_);
+    return Bytes(answer_);
+  });
+}
+
+bool NeighbourServices::poll() {
+  const bool served = queue_.has_requests() && serve({serving_, std::try_to_lock});
+  if (served) program_served_.store(true, std::memory_order_relaxed);
+  const auto take = [this](uint32_t server, uint64_t tag, Bytes answer) {
+    clerks_.answered(neighbours_[server], tag, answer);
+  };
+  return (queue_.has_answers() && queue_.collect(take)) || served;
+}
+
+void NeighbourServices::serve_for_ever() {
+  for (;;) {
+    if (serve(std::unique_lock(serving_))) engine.ring();  // the program may wait for a put
+    program_served_.exchange(false) ? queue_.nap(kNap) : queue_.sleep_until_asked();
+  }
+}
+
+}  // namespace nabe::rma

@@ -1,0 +1,39 @@
+// The fabric plugin, with a fault in what this rank sends. FAULTY_PLUGIN gives the real one's path,
+// and FAULT is one of: stop, before the first packet; mute; and damage.
+#include <dlfcn.h>
+#include <nabe/plugin.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <cstring>
+#include <string>
+#include <utility>
+
+namespace {
+
+const auto& real = *static_cast<const nabe_net_plugin*>(
+    dlsym(dlopen(getenv("FAULTY_PLUGIN"), RTLD_NOW), NABE_NET_SYMBOL));
+
+bool fault_is(const char* name) { return getenv("FAULT") && strcmp(getenv("FAULT"), name) == 0; }
+
+nabe_plugin_status send(nabe_net* net, uint64_t peer, const void* packet, size_t size,
+                        nabe_plugin_error* error) {
+  static bool first = true;
+  if (std::exchange(first, false) && fault_is("stop")) kill(getpid(), SIGSTOP);
+  if (fault_is("mute")) return NABE_PLUGIN_OK;
+  std::string bytes(static_cast<const char*>(packet), size);
+  constexpr size_t kFirstRecordsClass = 52;
+  if (fault_is("damage") && size > kFirstRecordsClass) bytes[kFirstRecordsClass] = 99;
+  return real.send(net, peer, bytes.data(), size, error);
+}
+
+nabe_net_plugin table() {
+  nabe_net_plugin plugin = real;
+  plugin.send = send;
+  return plugin;
+}
+
+}  // namespace
+
+extern "C" NABE_PLUGIN_EXPORT const nabe_net_plugin nabe_net_table = table();
