@@ -34,6 +34,7 @@ struct alignas(kApart) Door {
   Leases leases;
   std::atomic<uint32_t> rings_used;
   std::atomic<int> cpu_plus_one;
+  std::atomic<bool> in_the_way;  // another member is trying to move to its CPU
 };
 static_assert(offsetof(Door, rings_used) == offsetof(Door, leases) + sizeof(uint32_t));
 

@@ -141,7 +141,7 @@ template <Channel kChannel>
   return moved;
 }
 
-[[gnu::noinline]] void Engine::deliver_received(Scope scope) {
+[[gnu::noinline]] void Engine::deliver(Scope scope) {
   bool moved = drain_mailbox(scope) != 0;
   if (wanted(kNetwork)) moved |= source(kNetwork).deliver_received(scope);
   if (moved) note_useful_poll();
@@ -241,6 +241,7 @@ void Engine::yield(int64_t start) {
     // The doors say nothing of other neighborhoods on this host, or of polling threads.
     if (crowded_) set_spinning(alone && (sees_whole_host_ || yields_find_nobody()));
   }
+  if (this_thread.is_founder) spreader_.make_way_if_asked();
   sched_yield();
   const int64_t length = now() - start;
   if (length <= longest_fair_yield_) return;

@@ -80,7 +80,9 @@ class Engine {
 
   // Runs the handlers of the messages that have arrived. Every collective ends with this, so what a
   // neighbour sent before its own part in it has then been handled.
-  void deliver_received(Scope scope);
+  void deliver_received(Scope scope) {
+    if (!nabe_all_quiet()) deliver(scope);
+  }
 
   // Polls for a thread that is sending, and sets when it next will: sooner if it sends slowly.
   void poll_between_sends();
@@ -107,6 +109,7 @@ class Engine {
   bool wanted(unsigned slot) const { return wanted_.load(std::memory_order_acquire) >> slot & 1; }
   Source& source(Slot slot) const { return *sources_[slot]; }
   unsigned drain_mailbox(Scope scope);
+  void deliver(Scope scope);
   void note_useful_poll() const;
   unsigned poll_inline(Scope scope, bool waiting = false);
   template <pshm::Channel kChannel>

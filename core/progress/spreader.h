@@ -18,15 +18,22 @@ class Spreader {
   int announce() const;
   void announce_sleep() const { publish(pshm::Door::kNoCpu); }
 
-  // Lets the kernel move this thread, if no neighbour is awake on another CPU that it may use.
-  // Returns whether no neighbour is awake on this one.
+  // Tries to move to an emptier CPU, if there is one. Returns whether no neighbour is awake on the
+  // one that it is then on.
   bool review();
+  // From a thread that waits: leaves its CPU idle for a moment, if a neighbour is moving there.
+  void make_way_if_asked() const {
+    if (mailboxes_.door(mailboxes_.me()).in_the_way.load(std::memory_order_relaxed)) make_way();
+  }
 
  private:
   void publish(int cpu) const;
+  int move_to(int cpu) const;  // returns where it has come
+  void make_way() const;
 
   pshm::Mailboxes mailboxes_;
   std::chrono::steady_clock::time_point next_move_;
+  std::chrono::microseconds between_moves_{};
 };
 
 }  // namespace nabe
