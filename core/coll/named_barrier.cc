@@ -36,7 +36,7 @@ void NamedBarrier::notify(Group& group, Name name, const char* call) {
        reinterpret_cast<std::byte*>(&mine_), sizeof(Name),
        Reducer(1U << NABE_USER_TYPE, sizeof(Name), 1U << NABE_USER_OP, merge_into, nullptr, call),
        Purpose::kNamedBarrier, "a barrier"},
-      {call});
+      call);
 }
 
 bool NamedBarrier::wait(Name name, const char* call) {

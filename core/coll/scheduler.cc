@@ -169,8 +169,7 @@ Group* addressed(Group* group) {
 
 }  // namespace
 
-Handle start(Group& group, const Request& request, const Reason& reason) {
-  const char* call = reason.call;
+Handle start(Group& group, const Request& request, const char* call, Scope scope) {
   if (request.root >= group.size()) [[unlikely]] {
     fail(call, "the root is rank %u, but the team has %u ranks", request.root, group.size());
   }
@@ -182,7 +181,7 @@ Handle start(Group& group, const Request& request, const Reason& reason) {
       fail(call, "the destination is null");
   }
   const Handle handle = scheduler.start(group, request);
-  if (handle.bits() == 0) engine.deliver_received(reason.scope);
+  if (handle.bits() == 0) engine.deliver_received(scope);
   return handle;
 }
 

@@ -10,11 +10,12 @@
 
 namespace nabe::coll {
 
-// The caller has entered. Fails the call on a root or a buffer that cannot be right.
-Handle start(Group& group, const Request& request, const Reason& reason);
+// The caller has entered. Fails `call` on a root or a buffer that cannot be right.
+Handle start(Group& group, const Request& request, const char* call,
+             Scope scope = Scope::kEverything);
 
 inline void run(Group& group, const Request& request, const Reason& reason) {
-  wait(start(group, request, reason), reason);
+  wait(start(group, request, reason.call, reason.scope), reason);
 }
 
 // A seat goes into a group, or is given back.

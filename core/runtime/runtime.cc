@@ -97,9 +97,10 @@ void introduce(Job& job, const Options& options) {
 // if it lasts once every rank has had its time to speak: until then, one may be stopped.
 void make_first_contact(const char* call) {
   const Reason reason = {call, kNoRank, Scope::kAllButRequests};
-  const Handle meeting = coll::start(
-      Team::world().group(),
-      coll::reduction({&smallest_offer, 1}, NABE_MIN, coll::Purpose::kStartUp, call), reason);
+  const Handle meeting =
+      coll::start(Team::world().group(),
+                  coll::reduction({&smallest_offer, 1}, NABE_MIN, coll::Purpose::kStartUp, call),
+                  call, reason.scope);
   // Each of a crowded host's ranks takes its turn to connect.
   const auto limit = kFirstContactTime + job().layout().hosts.mates().size() * 100ms;
   Stopwatch speaking;

@@ -11,13 +11,14 @@ namespace {
 
 constinit coll::NamedBarrier named_barrier;
 
-gex_Event_t start(gex_TM_t tm, Kind kind, Rank root, void* to, const void* from, size_t size,
-                  const char* call, const coll::Reducer& reducer = {}) {
+[[gnu::always_inline]] inline gex_Event_t start(gex_TM_t tm, Kind kind, Rank root, void* to,
+                                                const void* from, size_t size, const char* call,
+                                                const coll::Reducer& reducer = {}) {
   enter(call);
   return to_event(coll::start(
       Team::of(tm, call).group(),
       {kind, root, static_cast<std::byte*>(to), static_cast<const std::byte*>(from), size, reducer},
-      {call}));
+      call));
 }
 
 size_t total(size_t size, size_t count, const char* call) {
@@ -46,7 +47,7 @@ int outcome(bool matched) { return matched ? GASNET_OK : GASNET_ERR_BARRIER_MISM
 gex_Event_t gex_Coll_BarrierNB(gex_TM_t tm, gex_Flags_t /*flags*/) {
   static constexpr coll::Request kBarrier;
   enter(__func__);
-  return to_event(coll::start(Team::of(tm, __func__).group(), kBarrier, {__func__}));
+  return to_event(coll::start(Team::of(tm, __func__).group(), kBarrier, __func__));
 }
 
 gex_Event_t gex_Coll_BroadcastNB(gex_TM_t tm, gex_Rank_t root, void* to, const void* from,
