@@ -7,7 +7,7 @@
 
 NABE_BEGIN_API
 
-// The library's release, such as "0.2.0". Only this call works before gex_Client_Init.
+// The library's release, such as "0.2.1". Only this call works before gex_Client_Init.
 const char* nabe_version(void);
 
 // "nabe" (`nabe run` or GASNET_PSHM_NODES), "pmix" (mpirun, prterun or srun), or "none".
