@@ -11,6 +11,18 @@ exports_files(
 
 exports_files(["include/nabe/plugin.h"])
 
+# Every plugin that is installed.
+filegroup(
+    name = "plugins",
+    srcs = [
+        "//net/fabric:libnabe-fabric.so",
+        "//net/pmi:plugins",
+        "//net/pmix:libnabe-pmix.so",
+        "//net/ucx:plugins",
+    ],
+    visibility = ["//visibility:public"],
+)
+
 nabe_library(
     name = "plugin_header",
     hdrs = ["include/nabe/plugin.h"],

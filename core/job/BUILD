@@ -77,6 +77,7 @@ nabe_library(
     visibility = ["//:above_pshm"],
     deps = [
         ":supervisor",
+        "//core/launch:detection",
         "//net:loader",
         "//net:plugin_header",
     ],

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <cstring>
+#include <numeric>
 #include <sstream>
 
 #include "core/job/fail.h"
@@ -14,11 +16,6 @@
 
 namespace nabe {
 namespace {
-
-// How launchers say how many tasks they started. Slurm sets the step's count only under srun.
-constexpr std::array kTaskCounts = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"};
-// Tells the programs that a rank runs that the place which they inherit in the job is taken.
-constexpr const char* kJoinedAs = "NABE_JOINED_AS";
 
 std::string variable(const char* name) {
   const char* text = std::getenv(name);
@@ -57,41 +54,6 @@ Placement alone() {
   return {one_host(0, 1, 1), Roster(facts), pshm::Region::create()};
 }
 
-// The PMIx plugin, if another launcher started this process as one of several.
-const nabe_launcher_plugin* join_launcher(const Settings& settings, Assignment& assignment) {
-  std::string several;
-  bool single = false;
-  for (const char* name : kTaskCounts) {
-    const std::optional<uint64_t> count = parse_count(variable(name));
-    if (!count || single || !several.empty()) continue;
-    single = *count == 1;
-    if (!single) several = std::string(name) + "=" + variable(name);
-  }
-  const bool has_pmix = !variable("PMIX_RANK").empty();
-  const std::string identity = variable("PMIX_NAMESPACE") + "/" + variable("PMIX_RANK");
-  if (single || (several.empty() && !has_pmix) || variable(kJoinedAs) == identity) return nullptr;
-
-  nabe_plugin_error error = {"the launcher offers no PMIx; use mpirun, prterun or srun --mpi=pmix"};
-  if (has_pmix) {
-    setenv(kJoinedAs, identity.c_str(), 1);
-    const auto low_descriptors = occupy_low_descriptors();
-    const std::vector<std::string> folders = plugin_folders(settings);
-    const nabe_launcher_plugin* plugin = nullptr;
-    if (with_signals_blocked([&] {
-          plugin = net::load_launcher("pmix", folders).table;
-          return plugin->join(&assignment.rank, &assignment.job_size, &error);
-        }) == NABE_PLUGIN_OK) {
-      const Rank* node_ranks = nullptr;
-      const uint32_t count = plugin->node_ranks(&node_ranks);
-      assignment.node_ranks = {node_ranks, count};
-      return plugin;
-    }
-  }
-  throw std::runtime_error(
-      format_text("started as one of several tasks (%s), but cannot join them: %s",
-                  several.empty() ? "PMIX_RANK is set" : several.c_str(), error.text));
-}
-
 Exchange exchange_through(const nabe_launcher_plugin& launcher) {
   const auto checked = [](auto* call, auto... arguments) {
     nabe_plugin_error error = {};
@@ -99,7 +61,10 @@ Exchange exchange_through(const nabe_launcher_plugin& launcher) {
   };
   return {[=, &launcher](auto mine) { checked(launcher.publish, mine.data(), mine.size()); },
           [=, &launcher](Rank rank, auto theirs) {
-            checked(launcher.fetch, rank, theirs.data(), theirs.size());
+            const void* record = nullptr;
+            size_t size = 0;
+            checked(launcher.fetch, rank, &record, &size);
+            std::memcpy(theirs.data(), record, std::min(size, theirs.size()));
           }};
 }
 
@@ -125,12 +90,18 @@ Job& Job::join(uint32_t ranks) {
   std::optional<Invitation> invitation = Invitation::from_environment();
   if (!invitation) {
     Settings settings = read_settings();
-    Assignment assignment;
-    if (const nabe_launcher_plugin* launcher = join_launcher(settings, assignment)) {
-      return *new Job(
-          assignment.rank,
-          rendezvous(exchange_through(*launcher), assignment, settings.neighborhood_size),
-          launcher);
+    if (const std::optional<LauncherSigns> signs = detect_launcher()) {
+      const auto* launcher = [&] {
+        const auto low_descriptors = occupy_low_descriptors();
+        return new Launcher(
+            with_signals_blocked([&] { return join_launcher(*signs, plugin_folders(settings)); }));
+      }();
+      std::vector<Rank> all(launcher->size);
+      std::iota(all.begin(), all.end(), 0);
+      return *new Job(launcher->rank,
+                      rendezvous(exchange_through(*launcher->table),
+                                 {launcher->rank, launcher->size, all}, settings.neighborhood_size),
+                      launcher);
     }
     if (ranks != 0) settings.ranks = ranks;
     if (settings.ranks == 1) return *new Job(0, alone(), nullptr);
@@ -139,12 +110,13 @@ Job& Job::join(uint32_t ranks) {
   return *new Job(invitation->rank, accept(*invitation), nullptr);
 }
 
-Job::Job(Rank rank, Placement placement, const nabe_launcher_plugin* launcher)
+Job::Job(Rank rank, Placement placement, const Launcher* launcher)
     : rank_(rank),
       placement_(std::move(placement)),
       region_(std::move(placement_.region)),
       launcher_(launcher),
-      exchange_(launcher ? exchange_through(*launcher) : exchange_through(placement_.roster, rank)),
+      exchange_(launcher ? exchange_through(*launcher->table)
+                         : exchange_through(placement_.roster, rank)),
       record_(
           &roster()
                .records()[roster().facts().supervised ? rank : layout().neighborhoods.my_index()]) {

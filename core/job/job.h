@@ -10,6 +10,7 @@
 #include "core/job/layout.h"
 #include "core/job/rendezvous.h"
 #include "core/job/roster.h"
+#include "core/launch/detection.h"
 
 namespace nabe {
 
@@ -31,7 +32,7 @@ class Job {
   Record& record() const { return *record_; }
   pshm::Region& region() { return region_; }
   Steward* steward() const { return steward_; }
-  const nabe_launcher_plugin* launcher() const { return launcher_; }
+  const Launcher* launcher() const { return launcher_; }
   bool networked() const { return layout().neighborhoods.parts() > 1; }
 
   // For start-up only.
@@ -41,13 +42,13 @@ class Job {
   void connect_neighborhoods(const std::string& ip);
 
  private:
-  Job(Rank rank, Placement placement, const nabe_launcher_plugin* launcher);
+  Job(Rank rank, Placement placement, const Launcher* launcher);
 
   static inline Job* current_ = nullptr;
   Rank rank_;
   Placement placement_;
   pshm::Region region_;
-  const nabe_launcher_plugin* launcher_;
+  const Launcher* launcher_;
   Exchange exchange_;
   Record* record_;
   Settings settings_;

@@ -71,7 +71,7 @@ void leave_launcher() {
     if (left) return;
     fail(nullptr, "the launcher does not answer; did the program close PMIx's descriptors?");
   });
-  job().launcher()->leave();
+  job().launcher()->table->leave();
   left = true;
 }
 
@@ -212,7 +212,7 @@ class Watcher {
   }
 
   const Roster& roster_ = job().roster();
-  pid_t launcher_ = job().launcher() ? find_launcher() : 0;
+  pid_t launcher_ = job().launcher() ? job().launcher()->pid : 0;
   std::optional<Coroner> coroner_;  // where no supervisor has one
   Stopwatch age_;
   std::optional<Clock::duration> decided_;  // each is an age

@@ -72,7 +72,7 @@ struct Record {
 
 class Roster {
  public:
-  static constexpr size_t kMaxExchange = 256;
+  static constexpr size_t kMaxExchange = 1024;
 
   // Written once, by the overseer.
   struct Facts {

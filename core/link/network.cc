@@ -47,8 +47,12 @@ Network::Network(Job& job, const nabe_net_events& events)
                   plugin_folders(job.settings(), job.roster().facts().plugin_folder.str()))
                   .table) {
   agree_on_provider(job);
-  const nabe_net_options options = {provider_.c_str(), job.size(), job.layout().loopback_suffices,
-                                    kMaxPacket, events};
+  nabe_net_options options = {};
+  options.provider = provider_.c_str();
+  options.peers = job.size();
+  options.loopback_only = job.layout().loopback_suffices;
+  options.packet_size = kMaxPacket;
+  options.events = events;
   if (plugin_->open(&options, &net_, &info_, &error_) != NABE_PLUGIN_OK) {
     throw std::runtime_error("cannot open provider " + provider_ + ": " + error_.text);
   }

@@ -76,7 +76,11 @@ TEST(Opening, APeerCostsUnderOneKiBUntilItIsUsed) {
   const auto heap_with = [&](uint32_t peers) {
     const auto heap = [] { return static_cast<long>(mallinfo2().uordblks + mallinfo2().hblkhd); };
     const long before = heap();
-    const nabe_net_options options{provider.c_str(), peers, 1, kWantedPacket, {}};
+    nabe_net_options options{};
+    options.provider = provider.c_str();
+    options.peers = peers;
+    options.loopback_only = 1;
+    options.packet_size = kWantedPacket;
     nabe_net* net = nullptr;
     nabe_net_info info{};
     nabe_plugin_error error{};

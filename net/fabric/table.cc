@@ -101,6 +101,7 @@ extern "C" NABE_PLUGIN_EXPORT const nabe_net_plugin nabe_net_table = {
     .read = transfer<Direction::kRead, void>,
     .poll = poll,
     .may_sleep = may_sleep,
+    .grade = nullptr,
 };
 
 }  // namespace nabe::net::fabric

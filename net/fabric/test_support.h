@@ -71,7 +71,12 @@ struct Node {
         [](void* owner, uint64_t peer, const char* why) {
           static_cast<Node*>(owner)->failures.emplace_back(peer, why);
         }};
-    const nabe_net_options options{provider.c_str(), 2, 1, packet_size, events};
+    nabe_net_options options{};
+    options.provider = provider.c_str();
+    options.peers = 2;
+    options.loopback_only = 1;
+    options.packet_size = packet_size;
+    options.events = events;
     require(plugin().open(&options, &net, &info, &error));
   }
   Node(const Node&) = delete;

@@ -3,14 +3,11 @@
 #include <nabe/plugin.h>
 #include <pmix.h>
 
-#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <memory>
-#include <sstream>
 #include <stdexcept>
 #include <string>
-#include <vector>
 
 #include "net/boundary.h"
 
@@ -42,12 +39,10 @@ class Membership {
                                std::to_string(self_.rank));
     }
     size_ = size->data.uint32;
-    read_node_ranks();
   }
 
   uint32_t rank() const { return self_.rank; }
   uint32_t size() const { return size_; }
-  const std::vector<uint32_t>& node_ranks() const { return node_ranks_; }
 
   void publish(const void* mine, size_t size) {
     // Clients cache what they have read, so no key is used twice.
@@ -62,28 +57,14 @@ class Membership {
     fence();
   }
 
-  void fetch(uint32_t rank, void* theirs, size_t size) const {
+  const pmix_byte_object_t& fetch(uint32_t rank) {
     const std::string what = "rank " + std::to_string(rank) + "'s record";
-    const Value record = get(rank, key_.c_str(), what);
-    if (record->type != PMIX_BYTE_OBJECT || record->data.bo.size != size) {
-      throw std::runtime_error(what + " is not " + std::to_string(size) + " bytes long");
-    }
-    std::memcpy(theirs, record->data.bo.bytes, size);
+    fetched_ = get(rank, key_.c_str(), what);
+    if (fetched_->type != PMIX_BYTE_OBJECT) throw std::runtime_error(what + " holds no bytes");
+    return fetched_->data.bo;
   }
 
  private:
-  void read_node_ranks() {
-    const Value list = get(PMIX_RANK_WILDCARD, PMIX_LOCAL_PEERS, "this node's ranks");
-    std::istringstream numbers(list->type == PMIX_STRING && list->data.string ? list->data.string
-                                                                              : "");
-    for (uint32_t rank = 0; numbers >> rank; numbers.ignore()) node_ranks_.push_back(rank);
-    std::ranges::sort(node_ranks_);
-    if (!std::ranges::binary_search(node_ranks_, self_.rank)) {
-      throw std::runtime_error("the launcher's PMIx server does not list rank " +
-                               std::to_string(self_.rank) + " on its own node");
-    }
-  }
-
   pmix_proc_t named(pmix_rank_t rank) const {
     pmix_proc_t process = self_;
     process.rank = rank;
@@ -108,9 +89,9 @@ class Membership {
 
   pmix_proc_t self_{};
   uint32_t size_ = 0;
-  std::vector<uint32_t> node_ranks_;
   unsigned exchanges_ = 0;
   std::string key_;
+  Value fetched_;
 };
 
 // Not finalised by a destructor: the launcher must see an exit without leave() as a failure.
@@ -129,17 +110,17 @@ Membership& joined() {
   return *membership;
 }
 
-uint32_t node_ranks(const uint32_t** ranks) {
-  *ranks = membership->node_ranks().data();
-  return membership->node_ranks().size();
-}
-
 nabe_plugin_status publish(const void* mine, size_t size, nabe_plugin_error* error) {
   return status_of(error, [&] { joined().publish(mine, size); });
 }
 
-nabe_plugin_status fetch(uint32_t rank, void* theirs, size_t size, nabe_plugin_error* error) {
-  return status_of(error, [&] { joined().fetch(rank, theirs, size); });
+nabe_plugin_status fetch(uint32_t rank, const void** theirs, size_t* size,
+                         nabe_plugin_error* error) {
+  return status_of(error, [&] {
+    const pmix_byte_object_t& record = joined().fetch(rank);
+    *theirs = record.bytes;
+    *size = record.size;
+  });
 }
 
 void leave() {
@@ -159,7 +140,6 @@ void abort_job(int status) {
 extern "C" NABE_PLUGIN_EXPORT const nabe_launcher_plugin nabe_launcher_table = {
     .version = NABE_PLUGIN_VERSION,
     .join = nabe::net::pmix::join,
-    .node_ranks = nabe::net::pmix::node_ranks,
     .publish = nabe::net::pmix::publish,
     .fetch = nabe::net::pmix::fetch,
     .leave = nabe::net::pmix::leave,

@@ -52,8 +52,7 @@ nabe_library(
     copts = UNOPTIMISED,
     data = [
         ":scenario_program",
-        "//net/fabric:libnabe-fabric.so",
-        "//net/pmix:libnabe-pmix.so",
+        "//net:plugins",
     ],
     linkopts = [
         "-lgtest",

@@ -32,8 +32,7 @@ CONTENTS = [
     ":libnabe",
     "//core/api:headers",
     "//net:include/nabe/plugin.h",
-    "//net/fabric:libnabe-fabric.so",
-    "//net/pmix:libnabe-pmix.so",
+    "//net:plugins",
     "//tools/nabe",
     "//tools/testing:installed",
 ]

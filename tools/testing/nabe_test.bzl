@@ -4,10 +4,7 @@ load("//tools/bazel:rules.bzl", "COPTS")
 
 _SHAPES = ["1", "4", "2x1", "2x2"]
 _NABE = str(Label("//tools/nabe:nabe"))
-_PLUGINS = [
-    str(Label("//net/fabric:libnabe-fabric.so")),
-    str(Label("//net/pmix:libnabe-pmix.so")),
-]
+_PLUGINS = str(Label("//net:plugins"))
 
 def nabe_job_test(
         name,
@@ -34,14 +31,13 @@ def nabe_job_test(
         fail("%s needs at least one shape, such as \"4\" or \"2x2\"" % name)
     kwargs.setdefault("size", "small")
     kwargs.setdefault("timeout", "moderate" if time_limit < 290 else "eternal")
-    plugins = ":".join(["$(rootpath %s)" % plugin for plugin in _PLUGINS])
     for shape in shapes:
         native.sh_test(
             name = "%s_%s" % (name, shape),
             srcs = [str(Label("//tools/testing:run-shape"))],
             args = ["$(rootpath %s)" % _NABE, str(shape), str(time_limit), "$(rootpath %s)" % program] + args,
-            data = [_NABE, program] + [item for item in _PLUGINS if item not in data] + [item for item in data if item != _NABE],
-            env = dict({"NABE_TEST_PLUGINS": plugins}, **env),
+            data = [_NABE, _PLUGINS, program] + [item for item in data if item not in (_NABE, _PLUGINS)],
+            env = dict({"NABE_TEST_PLUGINS": "$(rootpaths %s)" % _PLUGINS}, **env),
             **kwargs
         )
     native.test_suite(

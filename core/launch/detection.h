@@ -1,0 +1,36 @@
+// Finds out whether another launcher started this process as one of several, and joins its job.
+// Such a process never runs alone: if its launcher cannot be joined, that is an error.
+#pragma once
+
+#include <nabe/plugin.h>
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/config/limits.h"
+
+namespace nabe {
+
+// What the environment says of the launcher.
+struct LauncherSigns {
+  std::string evidence;  // such as "PMI_SIZE=4"
+  bool has_pmix = false;
+};
+
+// This process's place in a foreign launcher's job.
+struct Launcher {
+  std::string name;  // as nabe_launcher() gives it
+  const nabe_launcher_plugin* table = nullptr;
+  Rank rank = 0;
+  Rank size = 1;
+  pid_t pid = 0;  // of the process on this host whose end is the job's; zero if out of sight
+};
+
+// Nothing if this process was started alone, or by Nabe.
+std::optional<LauncherSigns> detect_launcher();
+// Loads the launcher's plugin from one of the folders. Throws.
+Launcher join_launcher(const LauncherSigns& signs, const std::vector<std::string>& folders);
+
+}  // namespace nabe

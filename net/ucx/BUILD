@@ -1,0 +1,5 @@
+# The network plugin over UCX.
+filegroup(
+    name = "plugins",
+    visibility = ["//net:__pkg__"],
+)
