@@ -1,7 +1,10 @@
 # The contract of nabe/plugin.h, checked over every usable provider of a network plugin.
 load("//tools/bazel:rules.bzl", "nabe_binary", "nabe_library")
 
-PLUGINS = ["fabric"]
+PLUGINS = [
+    "fabric",
+    "ucx",
+]
 
 nabe_library(
     name = "support",

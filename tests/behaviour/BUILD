@@ -63,6 +63,16 @@ nabe_job_test(
     shapes = ["2x2"],
 )
 
+nabe_job_test(
+    name = "ucx",
+    env = dict(SEED, NABE_PLUGIN = "ucx"),
+    program = ":behaviour_program",
+    shapes = [
+        "3x1",
+        "2x2",
+    ],
+)
+
 [nabe_job_test(
     name = "forced_" + word.partition("=")[0],
     args = ["--gtest_filter=" + ":".join([

@@ -1,0 +1,158 @@
+#include "net/ucx/worker.h"
+
+#include <unistd.h>
+
+#include <climits>
+#include <cstdio>
+
+#include "net/ucx/errors.h"
+#include "net/ucx/sockets.h"
+
+namespace nabe::net::ucx {
+namespace {
+
+// Few system calls for each byte, yet a piece stays in the cache between its receipt and its copy.
+constexpr size_t kTcpPiece = size_t{128} << 10;
+// Below the size at which UCX would register a buffer rather than copy it.
+constexpr size_t kCardPiece = size_t{64} << 10;
+// Each is a port that the kernel offered, and that another process then took first.
+constexpr unsigned kMostLostPorts = 8;
+
+struct PortRange {
+  unsigned first, last;
+};
+
+PortRange port_range(const nabe_net_options& options) {
+  PortRange range{options.first_port, options.last_port};
+  const char* users = std::getenv("UCX_TCP_PORT_RANGE");
+  if (range.last == 0 && users) {
+    const int numbers = std::sscanf(users, "%5u-%5u", &range.first, &range.last);
+    if (numbers == 1) range.last = range.first;
+    if (numbers < 1 || range.first > range.last || range.last > UINT16_MAX) {
+      throw std::runtime_error(std::string("UCX_TCP_PORT_RANGE=") + users + " is not FIRST-LAST");
+    }
+  }
+  if (range.last != 0) range.first = std::max(range.first, 1U);
+  return range;
+}
+
+}  // namespace
+
+Worker::Worker(const nabe_net_options& options, SavedProcessState& state)
+    : device_(choose_device(options)) {
+  state.set("UCX_NET_DEVICES", device_.name.c_str());
+  for (const char* others : {"UCX_SHM_DEVICES", "UCX_SELF_DEVICES", "UCX_ACC_DEVICES"}) {
+    state.set(others, "");
+  }
+  // By default its buffers would be System V or named shared memory.
+  state.suggest("UCX_ALLOC_PRIO", "thp,mmap,heap");
+  if (on_card()) {
+    start_on_card(options, state);
+  } else {
+    start_on_tcp(options, state);
+  }
+}
+
+void Worker::start_on_card(const nabe_net_options& options, SavedProcessState& state) {
+  state.suggest("UCX_TLS", "ib");
+  start(options);
+  char host[HOST_NAME_MAX + 1] = {};
+  gethostname(host, HOST_NAME_MAX);
+  name_ = device_.name + "@" + host;
+}
+
+void Worker::start_on_tcp(const nabe_net_options& options, SavedProcessState& state) {
+  state.set("UCX_TLS", kTcp);
+  state.set("UCX_TCP_AF_PRIO", family_of(device_.ip) == AF_INET ? "inet" : "inet6");
+  state.suggest("UCX_TCP_CONN_NB", "y");
+  state.suggest("UCX_ADAPTIVE_PROGRESS", "n");
+  // Together these make any packet or piece one sendmsg() from where it lies.
+  state.suggest("UCX_ZCOPY_THRESH", "inf");
+  state.suggest("UCX_RNDV_THRESH", "inf");
+  if (!std::getenv("UCX_TCP_TX_SEG_SIZE") && !std::getenv("UCX_TCP_RX_SEG_SIZE")) {
+    const std::string with_headers = std::to_string(kTcpPiece + 256);
+    state.set("UCX_TCP_TX_SEG_SIZE", with_headers.c_str());
+    state.set("UCX_TCP_RX_SEG_SIZE", with_headers.c_str());
+  }
+
+  // Given a range that is full, UCX would try for ever. So it is given one port at a time.
+  const auto [first, last] = port_range(options);
+  const unsigned tries = last == 0 ? kMostLostPorts : last - first + 1;
+  for (unsigned tried = 0; tried < tries; ++tried) {
+    const uint16_t port = free_port(device_.ip, last == 0 ? 0 : first + (getpid() + tried) % tries);
+    if (port == 0) continue;
+    state.set("UCX_TCP_PORT_RANGE", std::to_string(port).c_str());
+    try {
+      start(options);
+    } catch (const std::runtime_error&) {
+      if (free_port(device_.ip, port) == 0) continue;
+      throw;
+    }
+    name_ = socket_name(device_.ip, port);
+    adopt_connections(name_, {});  // Accepted sockets inherit the listener's congestion control.
+    return;
+  }
+  throw std::runtime_error(
+      "no port " +
+      (last == 0 ? "" : "from " + std::to_string(first) + " to " + std::to_string(last) + " ") +
+      "is free at " + device_.ip);
+}
+
+void Worker::start(const nabe_net_options& options) {
+  ucp_params_t wanted{};
+  wanted.field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_ESTIMATED_NUM_EPS |
+                      UCP_PARAM_FIELD_ESTIMATED_NUM_PPN;
+  // Over TCP, UCX would imitate RMA by letting any peer name any address.
+  wanted.features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP | (on_card() ? UCP_FEATURE_RMA : 0);
+  wanted.estimated_num_eps = options.peers;
+  wanted.estimated_num_ppn = std::max(options.host_ranks, 1U);
+  ucp_context_h context = nullptr;
+  check(ucp_init(&wanted, nullptr, &context), "ucp_init");
+  context_.reset(context);
+
+  ucp_worker_params_t parameters{};
+  parameters.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE;
+  parameters.thread_mode = UCS_THREAD_MODE_SERIALIZED;
+  ucp_worker_h worker = nullptr;
+  check(ucp_worker_create(context, &parameters, &worker), "ucp_worker_create");
+  worker_.reset(worker);
+}
+
+std::vector<std::byte> Worker::address() const {
+  ucp_worker_attr_t facts{};
+  facts.field_mask = UCP_WORKER_ATTR_FIELD_ADDRESS;
+  check(ucp_worker_query(get(), &facts), "ucp_worker_query");
+  const auto* bytes = reinterpret_cast<const std::byte*>(facts.address);
+  std::vector<std::byte> copy(bytes, bytes + facts.address_length);
+  ucp_worker_release_address(get(), facts.address);
+  return copy;
+}
+
+int Worker::wait_fd() const {
+  int descriptor = -1;
+  return ucp_worker_get_efd(get(), &descriptor) == UCS_OK ? descriptor : -1;
+}
+
+size_t Worker::piece_size() const { return on_card() ? kCardPiece : kTcpPiece; }
+
+bool Worker::progress() {
+  if (ucp_worker_progress(get()) != 0) {
+    stir();
+    return true;
+  }
+  if (rest_ == Rest::kStirred) rest_ = on_card() ? Rest::kIdle : Rest::kIdleSinceArmed;
+  if (rest_ == Rest::kArmed) rest_ = Rest::kIdleSinceArmed;
+  return false;
+}
+
+bool Worker::may_sleep() {
+  if (rest_ == Rest::kStirred) return false;
+  if (ucp_worker_arm(get()) != UCS_OK) {
+    stir();
+  } else if (rest_ == Rest::kIdle) {
+    rest_ = Rest::kArmed;
+  }
+  return rest_ == Rest::kIdleSinceArmed;
+}
+
+}  // namespace nabe::net::ucx

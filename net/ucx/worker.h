@@ -1,0 +1,57 @@
+// UCP's context and worker on one device, with no transport but that device's.
+// Settings reach UCX as variables that exist only while it reads them, and yield to the user's.
+#pragma once
+
+#include <ucp/api/ucp.h>
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "net/ucx/providers.h"
+
+namespace nabe::net::ucx {
+
+template <auto kRelease>
+struct Release {
+  void operator()(auto* object) const { kRelease(object); }
+};
+
+class Worker {
+ public:
+  Worker(const nabe_net_options& options, SavedProcessState& state);
+
+  ucp_context_h context() const { return context_.get(); }
+  ucp_worker_h get() const { return worker_.get(); }
+  const Device& device() const { return device_; }
+  bool on_card() const { return !device_.card.empty(); }
+  // Over TCP, the socket that it listens on; otherwise the host and the card's port.
+  const std::string& name() const { return name_; }
+  std::vector<std::byte> address() const;
+  int wait_fd() const;
+  // The most of a write or read that one message holds.
+  size_t piece_size() const;
+
+  // Returns whether anything happened.
+  bool progress();
+  // Call it after giving UCX work.
+  void stir() { rest_ = Rest::kStirred; }
+  bool may_sleep();
+  void stop() { worker_.reset(); }
+
+ private:
+  // A card announces only what happens after it is armed, so it is polled once more after that.
+  enum class Rest { kStirred, kIdle, kArmed, kIdleSinceArmed };
+
+  void start(const nabe_net_options& options);
+  void start_on_card(const nabe_net_options& options, SavedProcessState& state);
+  void start_on_tcp(const nabe_net_options& options, SavedProcessState& state);
+
+  Device device_;
+  std::string name_;
+  std::unique_ptr<ucp_context, Release<ucp_cleanup>> context_;
+  std::unique_ptr<ucp_worker, Release<ucp_worker_destroy>> worker_;
+  Rest rest_ = Rest::kStirred;
+};
+
+}  // namespace nabe::net::ucx
