@@ -3,8 +3,8 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include <iterator>
-#include <sstream>
+#include <filesystem>
+#include <ranges>
 
 #include "core/config/machine.h"
 #include "core/config/quantity.h"
@@ -26,8 +26,12 @@ std::string status_field(const std::string& folder, const char* name) {
 }
 
 std::set<pid_t> children() {
-  std::istringstream numbers(read_file("/proc/thread-self/children"));
-  return {std::istream_iterator<pid_t>(numbers), {}};
+  std::set<pid_t> pids;
+  const std::string numbers = read_file("/proc/thread-self/children");
+  for (const auto word : std::views::split(numbers, ' ')) {
+    if (const auto pid = parse_count({word.begin(), word.end()})) pids.insert(*pid);
+  }
+  return pids;
 }
 
 bool has_ended(pid_t pid) {
@@ -37,14 +41,18 @@ bool has_ended(pid_t pid) {
 
 bool dumps_core(pid_t pid) { return status_field(folder_of(pid), "CoreDumping") == "1"; }
 
-pid_t find_launcher() {
-  using namespace std::string_literals;
-  pid_t pid = getppid();
-  while (('\0' + read_file(folder_of(pid) + "/environ")).find("\0PMIX_RANK="s) !=
-         std::string::npos) {
-    pid = static_cast<pid_t>(parse_count(status_field(folder_of(pid), "PPid")).value_or(0));
+std::vector<Ancestor> ancestors() {
+  std::vector<Ancestor> line;
+  for (pid_t pid = getppid(); pid != 0;) {
+    const std::string folder = folder_of(pid);
+    const std::string arguments = read_file(folder + "/cmdline");
+    std::error_code hidden;
+    const std::filesystem::path file = std::filesystem::read_symlink(folder + "/exe", hidden);
+    line.push_back({pid, hidden ? status_field(folder, "Name") : file.filename().native(),
+                    arguments.substr(0, arguments.find('\0')), read_file(folder + "/environ")});
+    pid = static_cast<pid_t>(parse_count(status_field(folder, "PPid")).value_or(0));
   }
-  return pid;
+  return line;
 }
 
 }  // namespace nabe

@@ -5,6 +5,7 @@
 
 #include <set>
 #include <string>
+#include <vector>
 
 namespace nabe {
 
@@ -16,7 +17,13 @@ std::set<pid_t> children();
 bool has_ended(pid_t pid);
 bool dumps_core(pid_t pid);
 
-// The PMIx launcher or daemon that started this process, past any wrappers; zero if out of sight.
-pid_t find_launcher();
+struct Ancestor {
+  pid_t pid = 0;
+  std::string program;      // the name of its file
+  std::string title;        // its first argument, which a daemon may have rewritten
+  std::string environment;  // as it started: NAME=VALUE entries that each end in '\0'
+};
+// This process's parent first.
+std::vector<Ancestor> ancestors();
 
 }  // namespace nabe

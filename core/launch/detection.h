@@ -10,14 +10,9 @@
 #include <vector>
 
 #include "core/config/limits.h"
+#include "core/launch/signs.h"
 
 namespace nabe {
-
-// What the environment says of the launcher.
-struct LauncherSigns {
-  std::string evidence;  // such as "PMI_SIZE=4"
-  bool has_pmix = false;
-};
 
 // This process's place in a foreign launcher's job.
 struct Launcher {
@@ -32,5 +27,7 @@ struct Launcher {
 std::optional<LauncherSigns> detect_launcher();
 // Loads the launcher's plugin from one of the folders. Throws.
 Launcher join_launcher(const LauncherSigns& signs, const std::vector<std::string>& folders);
+// Makes each program that this process starts a job of its own. join_launcher() does so too.
+void take_place(const LauncherSigns& signs);
 
 }  // namespace nabe
