@@ -3,8 +3,16 @@ load("//tools/bazel:rules.bzl", "nabe_library", "nabe_unit_test")
 
 nabe_library(
     name = "cards",
-    srcs = ["cards.cc"],
-    hdrs = ["cards.h"],
+    srcs = [
+        "card_setting.cc",
+        "cards.cc",
+        "topology.cc",
+        "topology.h",
+    ],
+    hdrs = [
+        "card_setting.h",
+        "cards.h",
+    ],
     linkopts = ["-lhwloc"],
     visibility = ["//net:__subpackages__"],
     deps = ["//net:plugin_header"],

@@ -9,6 +9,8 @@
 #include <sstream>
 #include <vector>
 
+#include "net/cards/card_setting.h"
+
 namespace nabe::net {
 namespace {
 
@@ -153,6 +155,49 @@ TEST(Cards, NoCardOrARankOutsideTheListIsRefused) {
   options.host_cpus = &host;
   options.host_ranks = options.host_index = 1;
   EXPECT_THROW(choose_card(cards, options), std::invalid_argument);
+}
+
+// The value of the family CARD for a rank on these CPUs. Each variable is given by its suffix.
+std::string setting(const std::map<std::string, std::string>& variables, uint64_t binding,
+                    uint32_t host_index = 0) {
+  const Machine machine({});
+  const std::vector<nabe_net_cpus> host(host_index + 1, {{binding}});
+  nabe_net_options options{};
+  options.host_cpus = host.data();
+  options.host_ranks = host.size();
+  options.host_index = host_index;
+  for (const auto& [suffix, value] : variables) setenv(("CARD" + suffix).c_str(), value.c_str(), 1);
+  std::string result;
+  try {
+    const CardSetting found = read_card_setting("CARD", options);
+    result = found.variable + "=" + found.value;
+  } catch (const std::runtime_error& refusal) {
+    result = refusal.what();
+  }
+  for (const auto& [suffix, value] : variables) unsetenv(("CARD" + suffix).c_str());
+  return result;
+}
+
+TEST(CardSetting, ARanksPackageNamesItsVariableAndThePlainOneIsTheDefault) {
+  const std::map<std::string, std::string> variables{{"", "any"}, {"_1", "right"}};
+  EXPECT_EQ(setting(variables, cpu(9)), "CARD_1=right");
+  EXPECT_EQ(setting(variables, cpu(0)), "CARD=any");
+  EXPECT_EQ(setting(variables, kUnbound), "CARD=any");
+  EXPECT_EQ(setting({}, kUnbound), "CARD=");
+}
+
+TEST(CardSetting, TheTypeChoosesWhatIsCounted) {
+  EXPECT_EQ(setting({{"_TYPE", "node"}, {"_0_2", "x"}}, cpu(1) | cpu(8)), "CARD_0_2=x");
+  EXPECT_EQ(setting({{"_TYPE", "PU/8"}, {"_1", "x"}}, cpus(9, 12)), "CARD_1=x");
+  EXPECT_EQ(setting({{"_TYPE", "HRank % 0x4"}, {"_2", "x"}}, cpu(0), 6), "CARD_2=x");
+  EXPECT_EQ(setting({{"_TYPE", "None"}, {"_0", "x"}, {"", "y"}}, cpu(0)), "CARD=y");
+}
+
+TEST(CardSetting, ATypeThatCannotBeUsedIsRefusedByName) {
+  for (const std::string type : {"Sprocket", "JRank", "HRank%0", "HRank/2/2", "HRank%"}) {
+    EXPECT_THAT(setting({{"_TYPE", type}, {"_0", "x"}}, cpu(0)),
+                testing::StartsWith("CARD_TYPE is '" + type + "'"));
+  }
 }
 
 }  // namespace

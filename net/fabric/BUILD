@@ -1,29 +1,46 @@
-# The network plugin over libfabric.
+# The network plugin over libfabric. //net/conformance checks its contract, and //tests/rdma runs
+# it on a card.
 load("//net:plugin.bzl", "nabe_plugin")
-load("//tools/bazel:rules.bzl", "nabe_unit_test")
+load("//tools/bazel:rules.bzl", "nabe_library", "nabe_unit_test")
 
-nabe_plugin(
-    name = "libnabe-fabric.so",
+nabe_library(
+    name = "fabric",
     srcs = glob(
-        [
-            "*.cc",
-            "*.h",
+        ["*.cc"],
+        exclude = [
+            "*_test.cc",
+            "table.cc",
         ],
-        exclude = ["*test*"],
     ),
+    hdrs = glob(["*.h"]),
     linkopts = ["-lfabric"],
-    visibility = ["//visibility:public"],
     deps = [
-        "//net:boundary",
+        "//net:plugin_header",
         "//net:process_state",
+        "//net/cards",
     ],
 )
 
-# Drives the built plugin through its table, on loopback, over every provider that it would use.
+nabe_plugin(
+    name = "libnabe-fabric.so",
+    srcs = ["table.cc"],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":fabric",
+        "//net:boundary",
+    ],
+)
+
+# Drives the built plugin through its table, on loopback.
 nabe_unit_test(
-    name = "fabric_test",
+    name = "setup_test",
     timeout = "moderate",
-    srcs = glob(["*test*"]),
     data = [":libnabe-fabric.so"],
-    deps = ["//net:loader"],
+    deps = ["//net/conformance:support"],
+)
+
+# Hardware that no test machine has, as made-up offers and completions.
+nabe_unit_test(
+    name = "hardware_test",
+    deps = [":fabric"],
 )

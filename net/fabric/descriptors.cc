@@ -5,6 +5,7 @@
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -18,16 +19,28 @@ struct CloseFolder {
   void operator()(DIR* folder) const { closedir(folder); }
 };
 
-// Visits, in ascending order, the descriptors that an exec would keep.
+// In ascending order.
 template <class Visit>
-void each_inheritable(Visit visit) {
+void each_descriptor(Visit visit) {
   const std::unique_ptr<DIR, CloseFolder> folder(opendir("/proc/self/fd"));
   if (!folder) return;
   while (const dirent* entry = readdir(folder.get())) {
-    if (entry->d_name[0] == '.') continue;
-    const int descriptor = std::atoi(entry->d_name);
-    if (fcntl(descriptor, F_GETFD) == 0) visit(descriptor);
+    if (entry->d_name[0] != '.') visit(std::atoi(entry->d_name));
   }
+}
+
+// Visits the descriptors that an exec would keep.
+template <class Visit>
+void each_inheritable(Visit visit) {
+  each_descriptor([&](int descriptor) {
+    if (fcntl(descriptor, F_GETFD) == 0) visit(descriptor);
+  });
+}
+
+// Zero for anything but a socket.
+ino_t socket_behind(int descriptor) {
+  struct stat status{};
+  return fstat(descriptor, &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
 }
 
 IpAddress end_of(int descriptor, decltype(getsockname) query) {
@@ -52,6 +65,21 @@ NewDescriptors::~NewDescriptors() {
       fcntl(descriptor, F_SETFD, FD_CLOEXEC);
     }
   });
+}
+
+void ForgottenSockets::note(const IpAddress& own) {
+  each_descriptor([&](int descriptor) {
+    const ino_t socket = socket_behind(descriptor);
+    if (socket != 0 && end_of(descriptor, getsockname) == own) {
+      sockets_.emplace_back(descriptor, socket);
+    }
+  });
+}
+
+ForgottenSockets::~ForgottenSockets() {
+  for (const auto& [descriptor, socket] : sockets_) {
+    if (socket_behind(descriptor) == socket) close(descriptor);
+  }
 }
 
 void adopt_connections(const IpAddress& own, const IpAddress& peer) {

@@ -2,6 +2,9 @@
 // kept a rank's sockets open would hide the rank's death from its peers. Files are never touched.
 #pragma once
 
+#include <sys/types.h>
+
+#include <utility>
 #include <vector>
 
 #include "net/fabric/ip_address.h"
@@ -18,6 +21,22 @@ class NewDescriptors {
 
  private:
   std::vector<int> before_;
+};
+
+// On destruction, closes those of the noted sockets that are still open. The TCP providers forget a
+// connection that they accepted and that never greeted them, such as a peer's probe.
+class ForgottenSockets {
+ public:
+  ForgottenSockets() = default;
+  ForgottenSockets(const ForgottenSockets&) = delete;
+  ForgottenSockets& operator=(const ForgottenSockets&) = delete;
+  ~ForgottenSockets();
+
+  // While the provider listens at `own`, every socket that is bound there is the provider's.
+  void note(const IpAddress& own);
+
+ private:
+  std::vector<std::pair<int, ino_t>> sockets_;
 };
 
 // Marks the sockets that are bound to `own` or connected to `peer`. On loopback, where nothing is

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "net/fabric/locked_memory.h"
 #include "net/fabric/operations.h"
-#include "net/fabric/providers.h"
 
 namespace nabe::net::fabric {
 namespace {
@@ -18,24 +18,29 @@ constexpr int kBasicRegistration = 1;
 
 }  // namespace
 
-Endpoint::Endpoint(Handle<fi_info> info, const Force& force, uint32_t peers)
+Endpoint::Endpoint(Handle<fi_info> info, const Force& force, const Budget& budget, uint32_t peers)
     : info_(std::move(info)),
+      traits_(Traits::of(info_->fabric_attr->prov_name)),
       force_(force),
+      budget_(budget),
       max_message_(std::min(info_->ep_attr->max_msg_size, force.max_msg)),
-      max_inject_(std::min(info_->tx_attr->inject_size, max_message_)) {
+      max_inject_(budget.may_inject ? std::min(info_->tx_attr->inject_size, max_message_) : 0) {
   if (max_message_ < kSmallestMessage) {
     throw std::runtime_error("its messages hold only " + std::to_string(max_message_) + " bytes");
   }
   // The provider is not told of a forced FI_MR_LOCAL: without virtual addresses, rxm would then
   // send large packets from the start of their registration instead of from their buffer.
   int& mode = info_->domain_attr->mr_mode;
-  mr_mode_ = mode | (force.mr_local ? FI_MR_LOCAL : 0) | (force.mr_endpoint ? FI_MR_ENDPOINT : 0);
+  mr_mode_ = mode | (force.mr_local || traits_.wants_descriptors ? FI_MR_LOCAL : 0) |
+             (force.mr_endpoint ? FI_MR_ENDPOINT : 0);
   if (force.virt_addr && !uses_virtual_addresses()) {
     mr_mode_ |= FI_MR_VIRT_ADDR | FI_MR_PROV_KEY;
     mode = kBasicRegistration;
   }
   // Each operation names its own completion level; as a default, this would slow packets too.
-  info_->tx_attr->op_flags &= ~FI_DELIVERY_COMPLETE;
+  if (!traits_.ignores_call_flags) info_->tx_attr->op_flags &= ~FI_DELIVERY_COMPLETE;
+  // With more, rxm would pin a second pool of buffers.
+  if (traits_.verbs) info_->tx_attr->size = std::min(info_->tx_attr->size, kMostTransmits);
 
   fabric_ = opened<fid_fabric>(
       "fi_fabric", [&](auto out) { return fi_fabric(info_->fabric_attr, out, nullptr); });
@@ -64,14 +69,17 @@ void Endpoint::open_completions() {
     return fi_cq_open(domain_.get(), &attributes, out, nullptr);
   };
   attributes.wait_obj = FI_WAIT_FD;
-  if (!force_.no_wait_fd && trywait_leaves_signal(*info_)) {
+  const bool waits = !force_.no_wait_fd && !traits_.cannot_wait;
+  // There fi_trywait may agree without looking at the queue, and leave the descriptor readable for
+  // good after the first completion. Waiting on a wait set for no time does both jobs.
+  if (waits && traits_.tcp && !traits_.rxm && FI_MAJOR(fi_version()) < 2) {
     fi_wait_attr wait{FI_WAIT_FD, 0};
     wait_set_ = opened<fid_wait>("fi_wait_open",
                                  [&](auto out) { return fi_wait_open(fabric_.get(), &wait, out); });
     attributes.wait_obj = FI_WAIT_SET;
     attributes.wait_set = wait_set_.get();
   }
-  if (fid_cq* queue = nullptr; !force_.no_wait_fd && open(&queue) == 0) {
+  if (fid_cq* queue = nullptr; waits && open(&queue) == 0) {
     completions_.reset(queue);
     if (fi_control(&queue->fid, FI_GETWAIT, &wait_fd_) != 0) wait_fd_ = -1;
     return;
@@ -93,6 +101,7 @@ std::string Endpoint::text_of(const void* address) const {
 }
 
 Handle<fid_mr> Endpoint::register_memory(const void* base, size_t size, uint64_t access) {
+  if (traits_.locks_memory) require_lockable(size, budget_.reserve, "registering the range");
   Handle<fid_mr> region = opened<fid_mr>("fi_mr_reg", [&](auto out) {
     int result = -FI_ENOKEY;
     // A short key may be taken already.

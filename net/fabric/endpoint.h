@@ -11,17 +11,20 @@
 #include "net/fabric/force.h"
 #include "net/fabric/handle.h"
 #include "net/fabric/ip_address.h"
+#include "net/fabric/tuning.h"
 
 namespace nabe::net::fabric {
 
 class Endpoint {
  public:
-  Endpoint(Handle<fi_info> info, const Force& force, uint32_t peers);
+  Endpoint(Handle<fi_info> info, const Force& force, const Budget& budget, uint32_t peers);
 
   fid_ep* get() const { return endpoint_.get(); }
   fid_cq* completions() const { return completions_.get(); }
   fid_av* addresses() const { return addresses_.get(); }
   const fi_info& info() const { return *info_; }
+  const Traits& traits() const { return traits_; }
+  const Budget& budget() const { return budget_; }
 
   size_t max_message() const { return max_message_; }
   size_t max_inject() const { return max_inject_; }
@@ -34,6 +37,7 @@ class Endpoint {
   IpAddress ip_of(const void* address) const;
   std::string text_of(const void* address) const;
 
+  // Throws, naming the limit on locked memory, rather than eat into the budget's reserve.
   Handle<fid_mr> register_memory(const void* base, size_t size, uint64_t access);
 
   // Returns the result of `call`, which posts one operation.
@@ -58,7 +62,9 @@ class Endpoint {
   uint64_t random_key() const;
 
   Handle<fi_info> info_;
+  Traits traits_;
   Force force_;
+  Budget budget_;
   int mr_mode_;
   size_t max_message_;
   size_t max_inject_;

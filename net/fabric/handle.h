@@ -6,6 +6,7 @@
 #include <rdma/fi_errno.h>
 
 #include <memory>
+#include <new>
 #include <stdexcept>
 #include <string>
 
@@ -25,8 +26,22 @@ using Handle = std::unique_ptr<Object, Close>;
 // `result` is a call's negative return value.
 inline std::string reason(ssize_t result) { return fi_strerror(static_cast<int>(-result)); }
 
+struct CallFailed : std::runtime_error {
+  CallFailed(const char* call, ssize_t result)
+      : runtime_error(std::string(call) + ": " + reason(result)), code(static_cast<int>(-result)) {}
+
+  int code;  // such as FI_ENOMEM
+};
+
 inline void check(ssize_t result, const char* call) {
-  if (result < 0) throw std::runtime_error(std::string(call) + ": " + reason(result));
+  if (result < 0) throw CallFailed(call, result);
+}
+
+// Of one entry of a list. The copy of null is an empty entry.
+inline Handle<fi_info> copy_of(const fi_info* info) {
+  Handle<fi_info> copy(fi_dupinfo(info));
+  if (!copy) throw std::bad_alloc();
+  return copy;
 }
 
 // `open` is given the place for the new object.

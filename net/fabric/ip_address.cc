@@ -43,6 +43,10 @@ std::string IpAddress::text() const {
   return (family() == AF_INET6 ? "[" + host() + "]" : host()) + ":" + std::to_string(port());
 }
 
+void IpAddress::set_port(uint16_t port) {
+  (family() == AF_INET ? storage_.v4.sin_port : storage_.v6.sin6_port) = htons(port);
+}
+
 uint16_t IpAddress::port() const {
   return ntohs(family() == AF_INET ? storage_.v4.sin_port : storage_.v6.sin6_port);
 }

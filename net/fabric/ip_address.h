@@ -27,6 +27,7 @@ class IpAddress {
   bool link_local() const;
   std::string host() const;
   std::string text() const;
+  void set_port(uint16_t port);
 
  private:
   uint16_t port() const;

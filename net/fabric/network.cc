@@ -4,6 +4,9 @@
 #include <cstdio>
 #include <cstring>
 
+#include "net/fabric/completion_error.h"
+#include "net/fabric/offers.h"
+
 namespace nabe::net::fabric {
 namespace {
 
@@ -12,9 +15,10 @@ constexpr std::chrono::milliseconds kLinger{250};
 
 }  // namespace
 
-Network::Network(Handle<fi_info> provider, const Force& force, const nabe_net_options& options)
+Network::Network(Handle<fi_info> provider, const Force& force, const Budget& budget,
+                 const nabe_net_options& options)
     : events_(options.events),
-      endpoint_(std::move(provider), force, options.peers),
+      endpoint_(std::move(provider), force, budget, options.peers),
       packet_size_(std::clamp(options.packet_size, kSmallestMessage, endpoint_.max_message())),
       peers_(endpoint_, options.peers),
       windows_(endpoint_),
@@ -31,6 +35,7 @@ Network::Network(Handle<fi_info> provider, const Force& force, const nabe_net_op
 
 Network::~Network() {
   flush_packets();
+  if (endpoint_.traits().tcp) forgotten_.note(endpoint_.ip_of(endpoint_.address().data()));
   endpoint_.stop();
 }
 
@@ -43,6 +48,9 @@ nabe_net_info Network::describe() const {
   endpoint_.text_of(address.data()).copy(info.address_text, sizeof info.address_text - 1);
   endpoint_.ip_of(address.data()).host().copy(info.ip, sizeof info.ip - 1);
   info.wait_fd = endpoint_.wait_fd();
+  if (endpoint_.traits().grade != NABE_NET_SOFTWARE) {
+    card_of(endpoint_.info()).copy(info.card, sizeof info.card - 1);
+  }
   return info;
 }
 
@@ -58,9 +66,9 @@ bool Network::send(uint32_t peer, const void* packet, size_t size) {
   }
   const auto post = [&](Operation& operation, fi_addr_t address) {
     std::memcpy(operation.buffer, packet, size);
-    const iovec data{operation.buffer, size};
-    void* descriptor = transmits_.buffers().descriptor();
-    const fi_msg message{&data, &descriptor, 1, address, &operation, 0};
+    operation.data = {operation.buffer, size};
+    operation.descriptor = transmits_.buffers().descriptor();
+    const fi_msg message{&operation.data, &operation.descriptor, 1, address, &operation, 0};
     // Any stronger level costs an acknowledgement, and only the buffer is waited for.
     return fi_sendmsg(endpoint_.get(), &message, FI_COMPLETION | FI_INJECT_COMPLETE);
   };
@@ -114,19 +122,15 @@ unsigned Network::complete(const fi_cq_msg_entry& entry) {
 }
 
 unsigned Network::take_error() {
-  fi_cq_err_entry entry{};
-  const ssize_t result = fi_cq_readerr(endpoint_.completions(), &entry, 0);
-  if (result == -FI_EAGAIN) return 0;
-  check(result, "fi_cq_readerr");
-  // Providers cancel what was queued on a connection that broke.
-  const std::string why =
-      entry.err == FI_ECANCELED ? "the connection was closed" : reason(-std::abs(entry.err));
-  auto* operation = static_cast<Operation*>(entry.op_context);
+  const auto error = CompletionError::read(endpoint_.completions(), endpoint_.traits().tcp);
+  if (!error) return 0;
+  const std::string& why = error->why;
+  Operation* operation = error->operation;
   if (!operation) throw std::runtime_error("the provider could not deliver a packet: " + why);
   if (operation->kind == Operation::Kind::kReceive) {
-    // Too long, or cut short: no rank of this job that is still running sent it.
     receives_.give_back(operation);
-    return 0;
+    if (!error->loses_packet()) return 0;
+    throw std::runtime_error("the provider could not receive a packet: " + why);
   }
   const uint32_t peer = operation->peer;
   const std::string sentence = peers_.failure(peer, why);

@@ -6,6 +6,7 @@
 
 #include <array>
 
+#include "net/fabric/descriptors.h"
 #include "net/fabric/receive_queue.h"
 #include "net/fabric/transfers.h"
 
@@ -13,7 +14,8 @@ namespace nabe::net::fabric {
 
 class Network {
  public:
-  Network(Handle<fi_info> provider, const Force& force, const nabe_net_options& options);
+  Network(Handle<fi_info> provider, const Force& force, const Budget& budget,
+          const nabe_net_options& options);
   Network(const Network&) = delete;
   Network& operator=(const Network&) = delete;
   ~Network();
@@ -35,6 +37,7 @@ class Network {
   void flush_packets() noexcept;
 
   nabe_net_events events_;
+  ForgottenSockets forgotten_;  // outlives the provider
   Endpoint endpoint_;
   size_t packet_size_;
   Peers peers_;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <rdma/fabric.h>
+#include <rdma/fi_rma.h>
 
 #include <cstddef>
 #include <cstdint>
@@ -21,10 +22,13 @@ struct Operation {
   fi_context2 context;  // first: a completion returns its address
   Kind kind;
   uint32_t peer;
-  std::byte* buffer;   // of the plugin's own, or null
-  Transfer* transfer;  // this and the rest: chunks only
+  std::byte* buffer;  // of the plugin's own, or null
+  // What a message points to: with FI_ASYNC_IOV the provider reads it until the completion.
+  iovec data;
+  void* descriptor;
+  fi_rma_iov remote;  // this and the rest: chunks only
+  Transfer* transfer;
   std::byte* local;
-  size_t size;
 };
 
 // Hands out the most recently returned item, which is the likeliest to be in cache.

@@ -3,14 +3,13 @@
 #include <cstring>
 
 #include "net/fabric/descriptors.h"
-#include "net/fabric/providers.h"
 
 namespace nabe::net::fabric {
 
 Peers::Peers(Endpoint& endpoint, uint32_t most)
     : endpoint_(endpoint),
       most_(most),
-      over_tcp_(runs_over_tcp(endpoint.info())),
+      over_tcp_(endpoint.traits().tcp),
       own_(endpoint.ip_of(endpoint.address().data())) {
   peers_.reserve(most);
   if (over_tcp_) adopt_connections(own_, own_);  // the listener, from which others inherit
@@ -21,8 +20,8 @@ uint32_t Peers::add(const void* address) {
     throw std::length_error("the network was opened for " + std::to_string(most_) + " peers");
   }
   if (endpoint_.ip_of(address).family() != own_.family()) {
-    throw std::runtime_error("a peer's address is not of the same family as " + own_.text() +
-                             "; choose the interface with FI_TCP_IFACE");
+    throw std::runtime_error("a peer listens at " + endpoint_.text_of(address) +
+                             ", which is not of the same family as " + own_.text());
   }
   fi_addr_t inserted = FI_ADDR_NOTAVAIL;
   const int result = fi_av_insert(endpoint_.addresses(), address, 1, &inserted, 0, nullptr);
@@ -39,18 +38,29 @@ bool Peers::note(uint32_t peer, ssize_t result) {
   state.flowing = result == 0;
   if (state.flowing) {
     stalled_.erase(peer);
+    stalled_on_card_.erase(peer);
     if (over_tcp_ && !state.connected) adopt_connections(own_, ip_of(peer));
     state.connected = true;
     return true;
   }
   if (result != -FI_EAGAIN) throw std::runtime_error(failure(peer, reason(result)));
-  if (!over_tcp_) return false;
-  auto stall = stalled_.find(peer);
-  if (stall == stalled_.end()) stall = stalled_.try_emplace(peer, ip_of(peer)).first;
-  if (const int error = stall->second.verdict()) {
+  if (const int error = verdict_on(peer)) {
     throw std::runtime_error(failure(peer, std::strerror(error)));
   }
   return false;
+}
+
+int Peers::verdict_on(uint32_t peer) {
+  const auto ask = [&](auto& probes, const auto& start) {
+    const auto known = probes.find(peer);
+    return (known == probes.end() ? start().first : known)->second.verdict();
+  };
+  if (over_tcp_) return ask(stalled_, [&] { return stalled_.try_emplace(peer, ip_of(peer)); });
+  if (!endpoint_.traits().verbs) return 0;
+  return ask(stalled_on_card_, [&] {
+    return stalled_on_card_.try_emplace(peer, endpoint_.info(), ip_of(peer), peers_[peer].connected,
+                                        card_requests_);
+  });
 }
 
 std::string Peers::failure(uint32_t peer, const std::string& why) const {

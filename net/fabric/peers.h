@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "net/fabric/card_probe.h"
 #include "net/fabric/endpoint.h"
 #include "net/fabric/probe.h"
 
@@ -45,6 +46,7 @@ class Peers {
   };
 
   bool note(uint32_t peer, ssize_t result);
+  int verdict_on(uint32_t peer);
   Address address_of(uint32_t peer) const;
   IpAddress ip_of(uint32_t peer) const { return endpoint_.ip_of(address_of(peer).bytes); }
 
@@ -53,7 +55,9 @@ class Peers {
   bool over_tcp_;
   IpAddress own_;
   std::vector<Peer> peers_;
+  unsigned card_requests_ = 0;
   std::map<uint32_t, Probe> stalled_;
+  std::map<uint32_t, CardProbe> stalled_on_card_;
 };
 
 }  // namespace nabe::net::fabric

@@ -13,7 +13,7 @@ class ReceiveQueue {
  public:
   ReceiveQueue(Endpoint& endpoint, size_t packet_size)
       : endpoint_(endpoint),
-        unposted_(std::clamp<size_t>(endpoint.info().rx_attr->size, 1, kMostReceives)),
+        unposted_(std::clamp<size_t>(endpoint.info().rx_attr->size, 1, endpoint.budget().receives)),
         buffers_(endpoint, unposted_.capacity(), packet_size, FI_RECV) {}
 
   bool all_posted() const { return unposted_.available() == 0; }

@@ -1,18 +1,18 @@
-// Choosing a provider, opening it, and what is reported when a peer or a key is bad.
-#include <fcntl.h>
+// What is particular to libfabric's TCP providers: their order, addresses, sockets and forced
+// paths.
 #include <malloc.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 
-#include <csignal>
 #include <filesystem>
-#include <set>
+#include <fstream>
 
-#include "net/fabric/test_support.h"
+#include "net/conformance/support.h"
 
 namespace nabe::net::fabric {
 namespace {
 
+using namespace conformance;
 using testing::AllOf;
 using testing::AnyOf;
 using testing::Contains;
@@ -29,18 +29,87 @@ TEST(Providers, NativeTcpLeadsAndSlowOnesArePassedOverWithAReason) {
   const Survey survey;
   EXPECT_THAT(survey.usable.at(0), AnyOf("net", "tcp"));
   EXPECT_THAT(survey.usable, Contains("tcp;ofi_rxm").Times(1));
-  EXPECT_THAT(survey.usable, Each(Not(AnyOf("shm", "sockets", HasSubstr("rxd")))));
+  EXPECT_THAT(survey.usable, Each(Not(AnyOf("shm", "sockets", "psm3", HasSubstr("rxd")))));
   EXPECT_THAT(survey.passed_over, Contains(testing::Pair("sockets", HasSubstr("FI_PROVIDER"))));
   EXPECT_THAT([] { Node node("sockets"); },
               ThrowsMessage<std::runtime_error>(HasSubstr("provider sockets: it is used only")));
 }
 
-TEST(Providers, AnUnknownInterfaceIsRefusedUnlessTheJobIsOnOneHost) {
+// Opens at a loopback address as a job across hosts would.
+Adjust across_hosts_at(const char* ip) {
+  return [=](nabe_net_options& options) {
+    options.loopback_only = 0;
+    options.ip = ip;
+  };
+}
+
+TEST(Providers, PlainEthernetIsNoReasonToTakePsm3) {
+  if (std::getenv("FI_PROVIDER")) GTEST_SKIP() << "FI_PROVIDER overrides the ranking";
+  EXPECT_THAT(Survey(false).usable, Not(Contains("psm3")));
+}
+
+TEST(Addresses, TheGivenOneIsUsedWhateverLibfabricsVariablesSay) {
   const Setting interface("FI_TCP_IFACE", "nosuch0");
-  EXPECT_THAT(Survey(false).passed_over,
-              Contains(testing::Pair("tcp;ofi_rxm", HasSubstr("FI_TCP_IFACE names 'nosuch0'"))));
-  EXPECT_STREQ(Node(fastest()).info.ip, "127.0.0.1");
+  for (const std::string& provider : Survey().usable) {
+    Pair pair(provider, across_hosts_at("127.0.0.9"));
+    EXPECT_STREQ(pair.a->info.ip, "127.0.0.9") << provider;
+    pair.connect();
+  }
   EXPECT_STREQ(std::getenv("FI_TCP_IFACE"), "nosuch0");
+}
+
+TEST(Addresses, Ipv6Serves) {
+  if (std::ifstream("/proc/net/if_inet6").peek() == EOF) GTEST_SKIP() << "this host has no IPv6";
+  for (const std::string& provider : Survey().usable) {
+    Pair pair(provider, across_hosts_at("::1"));
+    EXPECT_STREQ(pair.a->info.ip, "::1") << provider;
+    pair.connect();
+  }
+}
+
+TEST(Addresses, AJobOnOneHostStaysOnLoopback) {
+  const Node node(fastest(), [](nabe_net_options& options) { options.ip = "203.0.113.77"; });
+  EXPECT_STREQ(node.info.ip, "127.0.0.1");
+}
+
+TEST(Addresses, EveryPortOfARangeIsUsedBeforeItIsNamed) {
+  const Adjust range = [](nabe_net_options& options) {
+    options.first_port = 23'201;
+    options.last_port = 23'202;
+    options.host_index = 1;
+  };
+  for (const std::string& provider : Survey().usable) {
+    Pair pair(provider, range);
+    EXPECT_STREQ(pair.a->info.address_text, "127.0.0.1:23202");
+    EXPECT_STREQ(pair.b->info.address_text, "127.0.0.1:23201");
+    EXPECT_THAT([&] { Node third(provider, range); },
+                ThrowsMessage<std::runtime_error>(HasSubstr("NABE_PORTS=23201-23202")));
+    pair.connect();
+  }
+}
+
+TEST(Device, ANameThatMatchesNothingIsRefusedWithTheListUnlessTheJobIsOnOneHost) {
+  const Setting device("GASNET_OFI_DEVICE", "nosuch0");
+  EXPECT_THAT([] { Node node(fastest(), across_hosts_at(nullptr)); },
+              ThrowsMessage<std::runtime_error>(
+                  AllOf(HasSubstr("GASNET_OFI_DEVICE names 'nosuch0'"),
+                        testing::ContainsRegex("cards: .*interfaces: .*lo"))));
+  EXPECT_STREQ(Node(fastest()).info.ip, "127.0.0.1");
+}
+
+TEST(Device, AnInterfaceThatIsNamedServesTcp) {
+  const Setting device("GASNET_OFI_DEVICE", "lo");
+  EXPECT_STREQ(Node(fastest(), across_hosts_at("203.0.113.77")).info.ip, "127.0.0.1");
+}
+
+TEST(Force, EachWordThatCanBeSeenTakesEffect) {
+  const Setting force("NABE_FABRIC_FORCE", "virt_addr,max_msg=1000,no_wait_fd");
+  std::string memory(8, 0);
+  Node node(fastest());
+  EXPECT_EQ(node.expose(memory).origin, reinterpret_cast<uintptr_t>(memory.data()));
+  EXPECT_EQ(node.info.packet_size, 1000U);
+  EXPECT_EQ(node.info.wait_fd, -1);
+  EXPECT_FALSE(plugin().may_sleep(node.net));
 }
 
 TEST(Force, ABadWordIsRefusedByName) {
@@ -50,25 +119,6 @@ TEST(Force, ABadWordIsRefusedByName) {
     EXPECT_EQ(survey.status, NABE_PLUGIN_FAILED);
     EXPECT_THAT(survey.error.text, HasSubstr("'" + word + "'"));
   }
-}
-
-std::set<int> inheritable() {
-  std::set<int> descriptors;
-  for (int descriptor = 0; descriptor < 1024; ++descriptor) {
-    if (fcntl(descriptor, F_GETFD) == 0) descriptors.insert(descriptor);
-  }
-  return descriptors;
-}
-
-TEST(Opening, LeavesNoHandlerVariableOrInheritableDescriptor) {
-  const sighandler_t interrupt = std::signal(SIGINT, SIG_DFL);
-  const std::set<int> before = inheritable();
-  Pair pair(fastest());
-  pair.connect();
-  pair.b->require(pair.answer([&] { return pair.b->send(pair.to_a, "hello"); }));
-  EXPECT_EQ(inheritable(), before);
-  EXPECT_EQ(std::signal(SIGINT, interrupt), SIG_DFL);
-  EXPECT_EQ(std::getenv("FI_TCP_TX_SIZE"), nullptr);
 }
 
 TEST(Opening, APeerCostsUnderOneKiBUntilItIsUsed) {
@@ -120,7 +170,7 @@ TEST(Failure, APeerThatIsGoneIsNamedWithTheReason) {
   }
 }
 
-TEST(Failure, AWriteInFlightToAPeerThatGoesFailsOnce) {
+TEST(Failure, AWriteInManyChunksToAPeerThatGoesFailsOnce) {
   const Setting force("NABE_FABRIC_FORCE", "max_msg=1000000");
   for (const std::string& provider : Survey().usable) {
     SCOPED_TRACE(provider);
@@ -136,38 +186,6 @@ TEST(Failure, AWriteInFlightToAPeerThatGoesFailsOnce) {
     for (int more = 0; more < 100; ++more) plugin().poll(pair.a->net);
     EXPECT_THAT(pair.a->failures,
                 testing::ElementsAre(testing::Pair(pair.to_b, HasSubstr(address))));
-    EXPECT_THAT(pair.a->cookies, IsEmpty());
-  }
-}
-
-TEST(Failure, APeerThatIsOnlyBusyIsWaitedFor) {
-  for (const std::string& provider : Survey().usable) {
-    SCOPED_TRACE(provider);
-    Pair pair(provider);
-    pair.b_polls = false;
-    const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(350);
-    pair.until([&] {
-      return pair.a->send(pair.to_b, "busy?") == NABE_PLUGIN_FAILED ||
-             std::chrono::steady_clock::now() > end;
-    });
-    EXPECT_STREQ(pair.a->error.text, "");
-    pair.b_polls = true;
-    pair.connect();
-    EXPECT_THAT(pair.b->failures, IsEmpty());
-  }
-}
-
-TEST(Failure, AWriteOutsideWhatIsExposedChangesNothing) {
-  enum class Fault { kReadOnly, kWithdrawn, kPastTheEnd };
-  for (const Fault fault : {Fault::kReadOnly, Fault::kWithdrawn, Fault::kPastTheEnd}) {
-    SCOPED_TRACE(static_cast<int>(fault));
-    std::string memory(64, '-');
-    Pair pair(fastest());
-    const nabe_net_key key = pair.b->expose(memory, fault != Fault::kReadOnly);
-    if (fault == Fault::kWithdrawn) plugin().withdraw(pair.b->net, pair.b->window);
-    pair.write(key, fault == Fault::kPastTheEnd ? 60 : 0, "12345678", 8);
-    pair.until([&] { return !pair.a->failures.empty(); });
-    EXPECT_EQ(memory, std::string(64, '-'));
     EXPECT_THAT(pair.a->cookies, IsEmpty());
   }
 }

@@ -3,12 +3,8 @@
 
 #include "net/boundary.h"
 #include "net/fabric/descriptors.h"
-#include "net/fabric/network.h"
-#include "net/fabric/providers.h"
-
-struct nabe_net : nabe::net::fabric::Network {
-  using Network::Network;
-};
+#include "net/fabric/opening.h"
+#include "net/fabric/placement.h"
 
 namespace nabe::net::fabric {
 namespace {
@@ -16,7 +12,10 @@ namespace {
 // For whatever may start a provider.
 void in_quarantine(const std::function<void(SavedProcessState&)>& body) {
   const NewDescriptors descriptors;
-  SavedProcessState::around(body);
+  SavedProcessState::around([&](SavedProcessState& state) {
+    tune(state);
+    body(state);
+  });
 }
 
 nabe_plugin_status survey(int loopback_only, nabe_net_surveyor report, void* owner,
@@ -24,10 +23,10 @@ nabe_plugin_status survey(int loopback_only, nabe_net_surveyor report, void* own
   return status_of(error, [&] {
     Force::from_environment();  // A misspelling is refused once, not once for each provider.
     std::vector<Provider> providers;
-    in_quarantine(
-        [&](SavedProcessState& state) { providers = rank_providers(loopback_only, state); });
+    in_quarantine([&](SavedProcessState&) { providers = rank_providers(loopback_only); });
     for (const Provider& provider : providers) {
-      report(owner, provider.name.c_str(), provider.info ? nullptr : provider.passed_over.c_str());
+      report(owner, provider.name.c_str(),
+             provider.offers.empty() ? provider.passed_over.c_str() : nullptr);
     }
   });
 }
@@ -38,10 +37,9 @@ nabe_plugin_status open(const nabe_net_options* options, nabe_net** net, nabe_ne
     const Force force = Force::from_environment();
     try {
       in_quarantine([&](SavedProcessState& state) {
-        // rxm sizes its queues by this.
-        state.suggest("FI_UNIVERSE_SIZE", std::to_string(std::max(options->peers, 256U)).c_str());
-        auto network = std::make_unique<nabe_net>(
-            choose_provider(options->provider, options->loopback_only, state), force, *options);
+        const Handle<fi_info> offer =
+            choose_offer(rank_providers(options->loopback_only), *options);
+        auto network = open_network(*offer, force, *options, state);
         *info = network->describe();
         *net = network.release();
       });
@@ -86,6 +84,8 @@ unsigned poll(nabe_net* net) { return net->poll(); }
 
 int may_sleep(nabe_net* net) { return net->may_sleep(); }
 
+nabe_net_grade grade(const char* provider) { return Traits::of(provider).grade; }
+
 }  // namespace
 
 extern "C" NABE_PLUGIN_EXPORT const nabe_net_plugin nabe_net_table = {
@@ -101,7 +101,7 @@ extern "C" NABE_PLUGIN_EXPORT const nabe_net_plugin nabe_net_table = {
     .read = transfer<Direction::kRead, void>,
     .poll = poll,
     .may_sleep = may_sleep,
-    .grade = nullptr,
+    .grade = grade,
 };
 
 }  // namespace nabe::net::fabric

@@ -69,10 +69,11 @@ bool Transfers::post_chunk(Transfer& transfer) {
   const auto post = [&](Operation& chunk, fi_addr_t address) {
     chunk.transfer = &transfer;
     chunk.local = rest.local;
-    chunk.size = size;
-    const iovec local{chunk.buffer ? chunk.buffer : rest.local, size};
-    const fi_rma_iov remote{rest.remote, size, rest.key};
-    const fi_msg_rma message{&local, &transfer.descriptor, 1, address, &remote, 1, &chunk, 0};
+    chunk.data = {chunk.buffer ? chunk.buffer : rest.local, size};
+    chunk.descriptor = transfer.descriptor;
+    chunk.remote = {rest.remote, size, rest.key};
+    const fi_msg_rma message{
+        &chunk.data, &chunk.descriptor, 1, address, &chunk.remote, 1, &chunk, 0};
     if (rest.direction == Direction::kRead) {
       return fi_readmsg(endpoint_.get(), &message, FI_COMPLETION);
     }
@@ -106,7 +107,7 @@ unsigned Transfers::resume() {
 
 unsigned Transfers::chunk_done(Operation* chunk) {
   if (chunk->buffer && chunk->transfer->rest.direction == Direction::kRead) {
-    std::memcpy(chunk->local, chunk->buffer, chunk->size);
+    std::memcpy(chunk->local, chunk->buffer, chunk->data.iov_len);
   }
   return retire(chunk);
 }

@@ -16,8 +16,8 @@ class TransmitQueue {
       : endpoint_(endpoint),
         peers_(peers),
         operations_(std::clamp<size_t>(endpoint.info().tx_attr->size, 4, kMostTransmits)),
-        buffers_(endpoint, std::min(kBuffers, operations_.capacity()), buffer_size,
-                 FI_SEND | FI_READ | FI_WRITE) {}
+        buffers_(endpoint, std::min(endpoint.budget().transmit_buffers, operations_.capacity()),
+                 buffer_size, FI_SEND | FI_READ | FI_WRITE) {}
 
   size_t capacity() const { return operations_.capacity(); }
   const Buffers& buffers() const { return buffers_; }
@@ -49,8 +49,6 @@ class TransmitQueue {
   }
 
  private:
-  static constexpr size_t kBuffers = 128;
-
   bool has_room(const Peer& peer, bool buffered) const {
     // A peer may hold as much as it leaves free, so several slow ones leave some too.
     return peer.operations < operations_.available() &&

@@ -16,7 +16,8 @@ mount -t tmpfs shm dev/shm
 mount -t tmpfs run run
 ln -s /proc/self/fd dev/fd
 ln -s fd/0 dev/stdin
-mkdir run/tmp
+mkdir -m 1777 run/tmp run/upper run/work
+mount -t overlay -o lowerdir=/host/tmp,upperdir=/host/run/upper,workdir=/host/run/work tmp tmp
 cp /command run/
 printf '127.0.0.1 localhost\n192.0.2.1 guest\n' >run/hosts
 mount --bind run/hosts etc/hosts
