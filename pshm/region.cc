@@ -30,11 +30,6 @@ constexpr int kFirstPrivateDescriptor = 40;
   throw std::system_error(error, std::generic_category(), call);
 }
 
-uint64_t inode_of(const Descriptor& file) {
-  struct stat status = {};
-  return fstat(file.get(), &status) == 0 ? status.st_ino : 0;
-}
-
 void resize(const Descriptor& file, uint64_t size) {
   // The kernel would answer with SIGXFSZ.
   if (rlimit limit = {}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && size > limit.rlim_cur)
@@ -53,12 +48,17 @@ struct Mappable {
 
 size_t page_size() { return bip::mapped_region::get_page_size(); }
 
+uint64_t inode_of(int descriptor) {
+  struct stat status = {};
+  return fstat(descriptor, &status) == 0 ? status.st_ino : 0;
+}
+
 Descriptor::~Descriptor() {
   if (number_ >= 0) close(number_);
 }
 
 Descriptor Descriptor::keep(int result, const char* call) {
-  if (result < 0) throw_errno(call);
+  if (result < 0) throw_errno(std::string(call) + (errno == EMFILE ? " (see ulimit -n)" : ""));
   const Descriptor original(result);
   const int moved = fcntl(result, F_DUPFD_CLOEXEC, kFirstPrivateDescriptor);
   if (moved < 0) throw_errno(std::string(call) + " (see ulimit -n)");
@@ -124,10 +124,12 @@ Descriptor Region::create() {
 }
 
 Region::Region(Descriptor file)
-    : file_(std::move(file)), inode_(inode_of(file_)), directory_(file_, 0, sizeof(Directory)) {}
+    : file_(std::move(file)),
+      inode_(inode_of(file_.get())),
+      directory_(file_, 0, sizeof(Directory)) {}
 
 const Descriptor& Region::file() const {
-  if (inode_of(file_) != inode_) {
+  if (inode_of(file_.get()) != inode_) {
     throw_errno("the program closed descriptor " + std::to_string(file_.get()) +
                     ", which held the neighborhood's memory",
                 EBADF);
@@ -160,6 +162,11 @@ uint64_t Region::allocate(size_t size) {
 void Region::release(uint64_t offset, size_t size) {
   const std::lock_guard lock(directory());
   directory().space.give_back(offset - Directory::end(), round_up(size, page_size()));
+}
+
+uint64_t Region::size() const {
+  const std::lock_guard lock(directory());
+  return directory().file_size;
 }
 
 uint64_t Region::named(uint32_t name, size_t size) {

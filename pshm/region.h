@@ -15,6 +15,8 @@ class mapped_region;
 namespace nabe::pshm {
 
 size_t page_size();
+// Zero if the descriptor is not open.
+uint64_t inode_of(int descriptor);
 
 // An owned descriptor, closed on exec.
 class Descriptor {
@@ -82,6 +84,8 @@ class Region {
   uint64_t allocate(size_t size);
   // Lets an extent be handed out again. It has been discarded, and nobody will touch it.
   void release(uint64_t offset, size_t size);
+  // Of the file, which never shrinks.
+  uint64_t size() const;
   // The offset of the extent called `name`; whoever asks first allocates it, and all give one size.
   uint64_t named(uint32_t name, size_t size);
   Mapping map_named(uint32_t name, size_t size) { return map(named(name, size), size); }

@@ -55,13 +55,19 @@ ServiceQueue::Name ServiceQueue::take_oldest_first(std::atomic<Name>& stack) con
 
 void ServiceQueue::rest(ServerState state, std::chrono::nanoseconds time) const {
   own().server = state;
-  if (state == kNapping || own().requests == kNone) futex_wait(own().server, state, time);
+  if (!closed_ && (state == kNapping || own().requests == kNone))
+    futex_wait(own().server, state, time);
   own().server = kAwake;
 }
 
 void ServiceQueue::wake(uint32_t server, ServerState least) const {
   std::atomic<uint32_t>& state = boxes_[server].server;
   if (state >= least && state.exchange(kAwake) != kAwake) futex_wake_all(state);
+}
+
+void ServiceQueue::close() {
+  closed_ = true;
+  wake(mailboxes_.me(), kNapping);
 }
 
 void ServiceQueue::hurry_servers() const {

@@ -57,6 +57,8 @@ class ServiceQueue {
   void nap(std::chrono::nanoseconds time) { rest(kNapping, time); }
   // Ends the naps of the servers that owe this member an answer.
   void hurry_servers() const;
+  // Ends this member's nap or sleep, and all later ones at once.
+  void close();
 
  private:
   // A cell, by its owner and its number there.
@@ -106,6 +108,7 @@ class ServiceQueue {
   Box* boxes_;
   const Mailboxes& mailboxes_;
   std::array<std::atomic<uint32_t>, Cells::kIds> owed_by_ = {};  // each cell's server, plus one
+  std::atomic<bool> closed_ = false;
 };
 
 }  // namespace nabe::pshm

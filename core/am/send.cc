@@ -98,18 +98,27 @@ bool send_long(Channel channel, const Peer& peer, Frame frame, const Outgoing& m
     return post_to_neighbour(channel, peer, frame, options,
                              [&] { nabe_copy(segment.local + offset, data.data(), data.size()); });
   }
-  if (!is_neighbour(peer)) {
+  if (!is_neighbour(peer) && link::is_exposed(segment.key)) {
     return write_then_post(channel, peer, frame, {peer._job_rank, segment.key, offset}, data,
                            options);
   }
-  // The neighbour's segment is its private memory. The message's place is held meanwhile, so only
-  // reply handlers may run, which send nothing.
-  return post_to_neighbour(channel, peer, frame, options, [&] {
+  // Only the target can write its segment. The message's place is held meanwhile, so only reply
+  // handlers may run, which send nothing.
+  const auto have_written = [&] {
     const Reason reason = {options.call, peer._job_rank, Scope::kReplies};
     Counter written = 0;
     rma::ask_to_write({peer, message.ends.to}, message.destination, data, written, reason, false);
     engine.wait_until(reason, [&] { return idle(written); });
-  });
+  };
+  if (is_neighbour(peer)) return post_to_neighbour(channel, peer, frame, options, have_written);
+  const auto has_room = [&] {
+    return link::the_link->has_room(peer._job_rank, link::class_of(channel));
+  };
+  if (!with_room(channel, peer, options, has_room)) return false;
+  have_written();
+  SendOptions committed = options;
+  committed.immediate = false;
+  return post(channel, peer, frame, committed);
 }
 
 void check_size(Trait kind, size_t size, const char* call) {

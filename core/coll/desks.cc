@@ -1,5 +1,6 @@
 #include "core/coll/desks.h"
 
+#include "core/config/per_job.h"
 #include "core/job/extents.h"
 #include "core/job/fail.h"
 #include "core/job/job.h"
@@ -14,10 +15,7 @@ constexpr uint32_t kDesksKeptBacked = 3;
 
 }  // namespace
 
-Desks& desks() {
-  static auto* instance = new Desks;
-  return *instance;
-}
+Desks& desks() { return per_job<Desks>(); }
 
 Seat Desks::take(const char* call) {
   std::erase_if(retired_, [this](std::pair<Seat, pshm::Board>& old) {

@@ -4,13 +4,15 @@
 
 #include <optional>
 
+#include "core/config/per_job.h"
+#include "core/job/fail.h"
 #include "core/link/departures.h"
 #include "core/link/link.h"
 
 namespace nabe::coll {
 namespace {
 
-enum class Form : uint32_t { kData, kOffer, kTaken, kProbe };
+enum class Form : uint32_t { kData, kOffer, kTaken, kProbe, kPiece, kPieceTaken };
 
 struct Envelope {
   uint64_t label;
@@ -36,16 +38,14 @@ constexpr size_t kMostInLetter = am::kMaxMedium;
 // Leak checkers cannot see into oneTBB's own allocator.
 using PostOffice = tbb::concurrent_hash_map<uint32_t, Box, tbb::tbb_hash_compare<uint32_t>,
                                             std::allocator<std::pair<const uint32_t, Box>>>;
-PostOffice& post_office() {
-  static auto* instance = new PostOffice;
-  return *instance;
-}
+PostOffice& post_office() { return per_job<PostOffice>(); }
 
-void send(const Group& group, uint32_t to, uint32_t round, Form form, Bytes contents) {
+void send(const Group& group, uint32_t to, uint32_t round, Form form, Bytes contents,
+          Bytes more = {}) {
   const Member member = group.member(to);
   const Envelope envelope = {group.label, group.sequence, member.seat.address,
                              group.me(),  round,          form};
-  link::the_link->send_letter(member.job_rank, {bytes_of(envelope), contents});
+  link::the_link->send_letter(member.job_rank, {bytes_of(envelope), contents, more});
 }
 
 std::optional<Letter> take(Group& group, uint32_t from, uint32_t round, Form form) {
@@ -72,6 +72,50 @@ std::optional<Letter> take(Group& group, uint32_t from, uint32_t round, Form for
   return std::nullopt;
 }
 
+// Sends data that the network cannot expose. Each piece follows its offset, and is acknowledged.
+class Pieces {
+ public:
+  static constexpr size_t kSize = kMostInLetter - sizeof(uint64_t);
+
+  Pieces(Group& group, uint32_t to, uint32_t round) : group_(group), to_(to), round_(round) {}
+
+  void start(Bytes data) { data_ = data; }
+  // Returns whether all have been taken.
+  bool advance() {
+    while (in_flight_ != 0 && take(group_, to_, round_, Form::kPieceTaken)) --in_flight_;
+    for (; sent_ < data_.size() && in_flight_ < kMostInFlight; sent_ += kSize, ++in_flight_) {
+      send(group_, to_, round_, Form::kPiece, bytes_of(sent_),
+           data_.subspan(sent_, std::min(kSize, data_.size() - sent_)));
+    }
+    return in_flight_ == 0;
+  }
+
+ private:
+  static constexpr unsigned kMostInFlight = 8;
+
+  Group& group_;
+  uint32_t to_;
+  uint32_t round_;
+  Bytes data_;
+  uint64_t sent_ = 0;
+  unsigned in_flight_ = 0;
+};
+
+// Stores the pieces that have come, and gives their size.
+size_t take_pieces(Group& group, uint32_t from, uint32_t round, std::span<std::byte> in) {
+  size_t taken = 0;
+  while (const std::optional<Letter> letter = take(group, from, round, Form::kPiece)) {
+    const Bytes contents = letter->contents;
+    const uint64_t at = contents.size() < sizeof at ? in.size() : load<uint64_t>(contents.data());
+    if (at >= in.size() || contents.size() - sizeof at != std::min(Pieces::kSize, in.size() - at))
+      fail(nullptr, "rank %u sent a damaged packet", group.member(from).job_rank);
+    store(&in[at], contents.subspan(sizeof at));
+    taken += contents.size() - sizeof at;
+    send(group, from, round, Form::kPieceTaken, {});
+  }
+  return taken;
+}
+
 }  // namespace
 
 void Withdraw::operator()(nabe_net_window* window) const { link::the_link->withdraw(window); }
@@ -80,36 +124,44 @@ Task swap(Group& group, uint32_t round, uint32_t to, Bytes out, uint32_t from,
           std::span<std::byte> in, Loan* loan) {
   link::Link& link = *link::the_link;
   Loan window;
+  Pieces pieces(group, to, round);
   if (to != kNobody && out.size() <= kMostInLetter) {
     send(group, to, round, Form::kData, out);
   } else if (to != kNobody) {
     nabe_net_key key = {};
     window.reset(link.expose({const_cast<std::byte*>(out.data()), out.size()}, false, key));
     send(group, to, round, Form::kOffer, bytes_of(key));
+    if (!link::is_exposed(key)) pieces.start(out);
   }
 
+  // The member that this one waits for may itself be waiting, by way of others, for the pieces.
   if (from != kNobody) {
     const Form form = in.size() <= kMostInLetter ? Form::kData : Form::kOffer;
     std::optional<Letter> letter;
-    while (!(letter = take(group, from, round, form))) co_await group.stall();
+    while (pieces.advance(), !(letter = take(group, from, round, form))) co_await group.stall();
     if (letter->contents.size() != (form == Form::kData ? in.size() : sizeof(nabe_net_key))) {
       group.fail_disagreement(from, letter->envelope.label);
     }
     if (form == Form::kData) {
       store(in.data(), letter->contents);
-    } else {
+    } else if (const auto key = load<nabe_net_key>(letter->contents.data());
+               link::is_exposed(key)) {
       Counter read = 0;
       auto transfer = std::make_unique<link::Transfer>();
       transfer->done = &read;
-      const link::Place place = {group.member(from).job_rank,
-                                 load<nabe_net_key>(letter->contents.data()), 0};
+      const link::Place place = {group.member(from).job_rank, key, 0};
       group.wait_for(from);
       while (!link.try_read(place, in, transfer)) co_await group.stall();
       while (!idle(read)) co_await group.stall();
       if (!loan) send(group, from, round, Form::kTaken, {});
+    } else {
+      size_t taken = 0;
+      while (pieces.advance(), (taken += take_pieces(group, from, round, in)) < in.size())
+        co_await group.stall();
     }
   }
 
+  while (!pieces.advance()) co_await group.stall();
   if (loan) *loan = std::move(window);
   while (window && !take(group, to, round, Form::kTaken)) co_await group.stall();
 }

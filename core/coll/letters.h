@@ -1,5 +1,6 @@
 // Point-to-point transfers between a group's members in different neighborhoods, matched by
-// collective and round. Small data travels in its letter; large data is offered, and then read.
+// collective and round. Small data travels in its letter; large data is offered, and then read,
+// or else sent in pieces.
 #pragma once
 
 #include <nabe/plugin.h>

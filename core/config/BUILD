@@ -4,7 +4,11 @@ load("//tools/bazel:rules.bzl", "nabe_library", "nabe_unit_test")
 nabe_library(
     name = "config",
     srcs = [
+        "environment.cc",
+        "ip_address.cc",
         "machine.cc",
+        "network_limits.cc",
+        "per_job.cc",
         "quantity.cc",
         "settings.cc",
     ],
@@ -14,5 +18,6 @@ nabe_library(
 
 nabe_unit_test(
     name = "config_test",
+    srcs = glob(["*_test.cc"]),
     deps = [":config"],
 )

@@ -1,12 +1,14 @@
 #include "core/config/machine.h"
 
 #include <sched.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <climits>
+#include <filesystem>
 #include <fstream>
 #include <sstream>
 #include <vector>
@@ -57,6 +59,19 @@ MemoryLimit memory_limit(const std::string& root) {
   return limit;
 }
 
+uint64_t address_space_left() {
+  const uint64_t limit = limit_on(RLIMIT_AS);
+  uint64_t pages = 0;
+  plain_stream(read_file("/proc/self/statm")) >> pages;
+  return limit - std::min(limit, pages * sysconf(_SC_PAGESIZE));
+}
+
+uint64_t limit_on(int resource) {
+  rlimit limit = {};
+  getrlimit(resource, &limit);
+  return limit.rlim_cur;
+}
+
 CpuSet allowed_cpus() {
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return CpuSet().set();  // too many
@@ -66,9 +81,9 @@ CpuSet allowed_cpus() {
 unsigned cpu_quota(const std::string& root) {
   int64_t cpus = UINT_MAX;
   for (const std::string& folder : cgroup_folders(root, "cpu")) {
-    std::istringstream numbers(read_file(folder + "cpu.max") +
-                               read_file(folder + "cpu.cfs_quota_us") +
-                               read_file(folder + "cpu.cfs_period_us"));
+    std::istringstream numbers =
+        plain_stream(read_file(folder + "cpu.max") + read_file(folder + "cpu.cfs_quota_us") +
+                     read_file(folder + "cpu.cfs_period_us"));
     int64_t quota = 0;
     int64_t period = 0;
     if (numbers >> quota >> period && quota > 0 && period > 0) {
@@ -79,12 +94,17 @@ unsigned cpu_quota(const std::string& root) {
 }
 
 uint64_t out_of_memory_kills() {
-  std::istringstream lines(read_file("/proc/vmstat"));
+  std::istringstream lines = plain_stream(read_file("/proc/vmstat"));
   std::string name;
   for (uint64_t count = 0; lines >> name >> count;) {
     if (name == "oom_kill") return count;
   }
   return 0;
+}
+
+bool has_rdma_card() {
+  std::error_code absent;
+  return !std::filesystem::is_empty("/sys/class/infiniband", absent) && !absent;
 }
 
 std::string host_name() {

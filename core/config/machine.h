@@ -15,6 +15,9 @@ struct MemoryLimit {
 uint64_t physical_memory();
 // `root` stands in for "/" in tests.
 MemoryLimit memory_limit(const std::string& root = "");
+// The soft limit on a resource, such as RLIMIT_FSIZE.
+uint64_t limit_on(int resource);
+uint64_t address_space_left();
 // The CPUs' worth of time that the cgroup allows; UINT_MAX where it sets no quota.
 unsigned cpu_quota(const std::string& root = "");
 // The CPUs that this thread may run on.
@@ -23,6 +26,7 @@ CpuSet allowed_cpus();
 // Processes that the kernel has killed for lack of memory since it started.
 uint64_t out_of_memory_kills();
 std::string host_name();
+bool has_rdma_card();
 
 // A small file's text; empty if it cannot be read.
 std::string read_file(const std::string& path);

@@ -52,6 +52,21 @@ std::string_view trim(std::string_view text) {
   return text.substr(first, text.find_last_not_of(kBlanks) - first + 1);
 }
 
+std::vector<std::string> split(std::string_view text, std::string_view separators) {
+  std::vector<std::string> parts;
+  for (size_t start = 0, end = 0; start < text.size(); start = end + 1) {
+    end = std::min(text.find_first_of(separators, start), text.size());
+    if (end != start) parts.emplace_back(text.substr(start, end - start));
+  }
+  return parts;
+}
+
+std::istringstream plain_stream(const std::string& text) {
+  std::istringstream stream(text);
+  stream.imbue(std::locale::classic());
+  return stream;
+}
+
 std::optional<bool> parse_flag(std::string_view text) {
   const std::string word = normal(text);
   if (any_of(word, {"1", "y", "yes", "on", "true"})) return true;

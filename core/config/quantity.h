@@ -5,12 +5,18 @@
 #include <chrono>
 #include <cstdint>
 #include <optional>
+#include <sstream>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace nabe {
 
 std::string_view trim(std::string_view text);
+// Leaves out empty parts.
+std::vector<std::string> split(std::string_view text, std::string_view separators);
+// A stream that reads numbers as the kernel writes them, whatever the program's locale.
+std::istringstream plain_stream(const std::string& text);
 
 // 1, y, yes, on, true; 0, n, no, off, false.
 std::optional<bool> parse_flag(std::string_view text);

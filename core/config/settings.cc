@@ -9,6 +9,11 @@
 namespace nabe {
 namespace {
 
+std::string_view value_of(const char* name) {
+  const char* text = std::getenv(name);
+  return trim(text ? text : "");
+}
+
 template <auto kField, uint32_t kLeast, uint32_t kMost>
 bool count(std::string_view text, Settings& into) {
   const std::optional<uint64_t> value = parse_count(text);
@@ -84,7 +89,18 @@ constexpr auto kTable = std::to_array<Setting>({
      parsed<&Settings::exit_grace, parse_duration>},
     {"NABE_NETWORK_TIMEOUT", "30s", "a time from 2s to 24h",
      "How long another host may be silent before the job ends.", network_timeout},
-    {"NABE_PLUGIN", "fabric", "a name", "The network plugin: libnabe-NAME.so.",
+    {"NABE_INTERFACES", "",
+     "names and subnets such as ib*,10.1.0.0/16; those after a ^ are excluded, as in ^docker0,tun*",
+     "The interfaces that TCP may use between hosts. Unset, FI_TCP_IFACE stands in for it. Nabe "
+     "takes the fastest of them that the other hosts can reach.",
+     parsed<&Settings::interfaces, InterfaceFilter::parse>},
+    {"NABE_PORTS", "", "a range of ports such as 50000-50200",
+     "The ports that Nabe listens on. A host needs one for each rank and one for each "
+     "neighborhood.",
+     parsed<&Settings::ports, PortRange::parse>},
+    {"NABE_PLUGIN", "", "a name",
+     "The network plugin: libnabe-NAME.so. Unset, it is fabric or ucx, whichever has the faster "
+     "provider.",
      verbatim<&Settings::plugin>},
     {"NABE_PLUGIN_PATH", "", "folders, separated by colons",
      "Where plugins are, instead of beside the library.", verbatim<&Settings::plugin_path>},
@@ -95,8 +111,12 @@ constexpr auto kTable = std::to_array<Setting>({
 std::span<const Setting> setting_table() { return kTable; }
 
 std::string_view given_value(const Setting& setting) {
-  const char* text = std::getenv(setting.name);
-  return trim(text ? text : "");
+  std::string_view value = value_of(setting.name);
+  if (std::string_view(setting.name) != "NABE_INTERFACES") return value;
+  for (const char* libfabrics : {"FI_TCP_IFACE", "FI_NET_IFACE"}) {
+    if (value.empty()) value = value_of(libfabrics);
+  }
+  return value;
 }
 
 void apply_setting(const Setting& setting, std::string_view text, Settings& into) {
@@ -111,6 +131,13 @@ Settings read_settings() {
   Settings settings;
   for (const Setting& setting : kTable) apply_setting(setting, given_value(setting), settings);
   return settings;
+}
+
+std::vector<std::string> network_plugins(const Settings& settings) {
+  if (!settings.plugin.empty()) return {settings.plugin};
+  // Whoever sets these wants libfabric, and not a substitute.
+  if (!value_of("FI_PROVIDER").empty() || !value_of("GASNET_OFI_DEVICE").empty()) return {"fabric"};
+  return {"fabric", "ucx"};
 }
 
 }  // namespace nabe

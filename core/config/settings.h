@@ -8,6 +8,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "core/config/network_limits.h"
 #include "core/config/quantity.h"
 
 namespace nabe {
@@ -24,7 +25,9 @@ struct Settings {
   uint32_t small_team = 0;
   std::chrono::milliseconds exit_grace{};
   std::chrono::milliseconds network_timeout{};
-  std::string plugin;
+  InterfaceFilter interfaces;
+  PortRange ports;
+  std::string plugin;  // empty: the best
   std::string plugin_path;
 };
 
@@ -49,5 +52,8 @@ std::string_view given_value(const Setting& setting);
 // Throws SettingError.
 void apply_setting(const Setting& setting, std::string_view text, Settings& into);
 Settings read_settings();
+
+// The network plugins that the settings allow, the preferred one first.
+std::vector<std::string> network_plugins(const Settings& settings);
 
 }  // namespace nabe

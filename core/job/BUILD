@@ -25,6 +25,7 @@ nabe_library(
         "census.cc",
         "coroner.cc",
         "invitation.cc",
+        "knock.cc",
         "local_socket.cc",
         "process.cc",
         "supervisor.cc",
@@ -33,6 +34,7 @@ nabe_library(
         "census.h",
         "coroner.h",
         "invitation.h",
+        "knock.h",
         "local_socket.h",
         "process.h",
         "supervisor.h",
@@ -45,6 +47,28 @@ nabe_library(
 )
 
 nabe_library(
+    name = "layout",
+    srcs = ["partition.cc"],
+    hdrs = [
+        "layout.h",
+        "partition.h",
+    ],
+    visibility = ["//:inside_core"],
+    deps = [
+        "//core/config",
+        "//pshm:region",
+    ],
+)
+
+nabe_library(
+    name = "threads",
+    srcs = ["threads.cc"],
+    hdrs = ["threads.h"],
+    visibility = ["//:inside_core"],
+    deps = [":supervisor"],
+)
+
+nabe_library(
     name = "job",
     srcs = [
         "block.cc",
@@ -52,32 +76,27 @@ nabe_library(
         "lifeline.cc",
         "lifetime.cc",
         "low_descriptors.cc",
-        "partition.cc",
-        "rendezvous.cc",
         "self_launch.cc",
         "steward.cc",
-        "threads.cc",
     ],
     hdrs = [
         "block.h",
         "exchange.h",
         "extents.h",
         "job.h",
-        "layout.h",
         "lifeline.h",
         "lifetime.h",
         "low_descriptors.h",
-        "partition.h",
         "rank_table.h",
-        "rendezvous.h",
         "self_launch.h",
         "steward.h",
-        "threads.h",
     ],
     visibility = ["//:above_pshm"],
     deps = [
         ":supervisor",
+        ":threads",
         "//core/launch:detection",
+        "//core/launch/rendezvous",
         "//net:loader",
         "//net:plugin_header",
     ],
@@ -85,5 +104,5 @@ nabe_library(
 
 nabe_unit_test(
     name = "partition_test",
-    deps = [":job"],
+    deps = [":layout"],
 )

@@ -165,6 +165,16 @@ void report_failures_to(const Roster& roster, Rank rank, void (*last_words)(int)
   reporter.last_words = last_words;
 }
 
+void stop_reporting() {
+  for (const int signal : kCrashes) {
+    struct sigaction action = {};
+    if (sigaction(signal, nullptr, &action) == 0 && action.sa_handler == on_crash)
+      std::signal(signal, SIG_DFL);
+  }
+  reporter.roster = nullptr;
+  reporter.rank = kNoRank;
+}
+
 void overlook_other_threads_crashes() { reporter.only_thread = gettid(); }
 
 void report_crashes(const Settings& settings) {
@@ -176,7 +186,9 @@ void report_crashes(const Settings& settings) {
 
   // A stack overflow needs another stack to be reported on.
   stack_t stack = {};
-  if (sigaltstack(nullptr, &stack) == 0 && (stack.ss_flags & SS_DISABLE)) {
+  static bool spare_is_free = true;
+  if (sigaltstack(nullptr, &stack) == 0 && (stack.ss_flags & SS_DISABLE) &&
+      std::exchange(spare_is_free, false)) {
     static std::array<std::byte, 1 << 17> spare;
     stack = {spare.data(), 0, spare.size()};
     sigaltstack(&stack, nullptr);

@@ -46,6 +46,8 @@ std::string describe_death(Rank rank, int pid, int signal);
 void report_failures_to(const Roster& roster, Rank rank, void (*last_words)(int status));
 // Applies the settings, and reports each fatal signal that the program does not handle.
 void report_crashes(const Settings& settings);
+// Undoes both.
+void stop_reporting();
 // From here on, a crash in any thread but this one only stops that thread.
 void overlook_other_threads_crashes();
 

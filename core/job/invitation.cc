@@ -2,41 +2,65 @@
 
 #include <fcntl.h>
 
+#include <cinttypes>
 #include <cstdlib>
-#include <sstream>
 #include <stdexcept>
 
 #include "core/config/quantity.h"
+#include "core/job/knock.h"
 
 namespace nabe {
 namespace {
 
 constexpr const char* kVariable = "NABE_INVITATION";
 
+// A wrapper may have put another file at that number.
+bool inherited(int number, uint64_t inode) {
+  return pshm::inode_of(number) == inode && fcntl(number, F_SETFD, FD_CLOEXEC) == 0;
+}
+
 }  // namespace
 
-void Invitation::export_for_exec() const {
+void Invitation::export_for_exec(const SupervisorDoor& door) const {
   fcntl(roster.get(), F_SETFD, 0);
   fcntl(region.get(), F_SETFD, 0);
-  setenv(kVariable, format_text("%u %d %d", rank, roster.get(), region.get()).c_str(), 1);
+  std::string text = format_text("%u %d %d", rank, roster.get(), region.get());
+  for (const uint64_t number : {pshm::inode_of(roster.get()), pshm::inode_of(region.get()),
+                                door.socket, door.secret[0], door.secret[1]}) {
+    text += format_text(" %" PRIu64, number);
+  }
+  setenv(kVariable, text.c_str(), 1);
 }
+
+bool Invitation::is_in_environment() { return std::getenv(kVariable) != nullptr; }
 
 std::optional<Invitation> Invitation::from_environment() {
   const char* text = std::getenv(kVariable);
   if (!text) return std::nullopt;
-  std::istringstream numbers(text);
+  std::istringstream numbers = plain_stream(text);
   unsetenv(kVariable);
   Rank rank = 0;
   int roster = -1;
   int region = -1;
-  if (!(numbers >> rank >> roster >> region) || fcntl(roster, F_SETFD, FD_CLOEXEC) != 0 ||
-      fcntl(region, F_SETFD, FD_CLOEXEC) != 0) {
+  uint64_t roster_inode = 0;
+  uint64_t region_inode = 0;
+  SupervisorDoor door;
+  if (!(numbers >> rank >> roster >> region >> roster_inode >> region_inode >> door.socket >>
+        door.secret[0] >> door.secret[1])) {
     throw std::runtime_error(
-        format_text("descriptors %d and %d from `nabe run` were closed before the job was joined; "
-                    "a wrapper must leave inherited descriptors open",
-                    roster, region));
+        format_text("this is Nabe %s, but the job was started by another release", kVersion));
   }
-  return Invitation{rank, pshm::Descriptor(roster), pshm::Descriptor(region)};
+  if (inherited(roster, roster_inode) && inherited(region, region_inode))
+    return Invitation{rank, pshm::Descriptor(roster), pshm::Descriptor(region)};
+
+  std::vector<pshm::Descriptor> files = knock_at(door.socket, {door.secret, rank});
+  if (files.size() == 2) return Invitation{rank, std::move(files[0]), std::move(files[1])};
+  throw std::runtime_error(format_text(
+      "descriptors %d and %d from `nabe run` were closed before the job was joined, and `nabe run` "
+      "%s",
+      roster, region,
+      errno == EACCES ? "hands them again only to its own user, and only until the rank has joined"
+                      : "has ended or is in another network namespace"));
 }
 
 }  // namespace nabe

@@ -1,16 +1,22 @@
-// What a supervisor gives each rank: its number, the roster and its neighborhood's memory.
-// Across exec it travels as two inherited descriptors and one variable, which the rank removes.
+// What a supervisor gives each rank: its number, the roster and its neighborhood's memory. Across
+// exec it travels as two inherited descriptors and one variable, which the rank removes. Where a
+// wrapper has closed the descriptors, the rank asks the supervisor for them again.
 #pragma once
 
 #include <optional>
 
-#include "core/config/limits.h"
-#include "pshm/region.h"
+#include "core/job/roster.h"
 
 namespace nabe {
 
 // Stands in for the roster's plugin folder when `nabe run` hands over to another launcher.
 inline constexpr const char* kLauncherPlugins = "NABE_LAUNCHER_PLUGINS";
+
+// Where to knock, and with what.
+struct SupervisorDoor {
+  uint64_t socket = random_secret()[0];
+  Secret secret = random_secret();
+};
 
 struct Invitation {
   Rank rank;
@@ -18,8 +24,9 @@ struct Invitation {
   pshm::Descriptor region;
 
   // Prepares this process to exec the rank.
-  void export_for_exec() const;
-  // Throws if the variable is set but its descriptors did not arrive.
+  void export_for_exec(const SupervisorDoor& door) const;
+  static bool is_in_environment();
+  // Throws if the variable is set but its descriptors cannot be had.
   static std::optional<Invitation> from_environment();
 };
 

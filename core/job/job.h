@@ -1,16 +1,14 @@
-// This process's place in its job, however it was launched. It is made once and never destroyed,
-// so the program's exit handlers and remaining threads may go on using the library.
+// This process's place in its job, however it was launched. It is not destroyed at exit, so the
+// program's exit handlers and remaining threads may go on using the library.
 #pragma once
-
-#include <nabe/plugin.h>
 
 #include <memory>
 
 #include "core/config/settings.h"
-#include "core/job/layout.h"
-#include "core/job/rendezvous.h"
-#include "core/job/roster.h"
+#include "core/job/exchange.h"
 #include "core/launch/detection.h"
+#include "core/launch/rendezvous/rendezvous.h"
+#include "core/launch/rendezvous/wire.h"
 
 namespace nabe {
 
@@ -22,37 +20,64 @@ class Job {
   // Joins the job that started this process. If none did, starts `ranks` of them (zero: as many
   // as GASNET_PSHM_NODES says), and returns only in those. Throws.
   static Job& join(uint32_t ranks);
+  // Joins a job that the program hosts. Throws.
+  static Job& join(Fences& programs);
   static Job* current() { return current_; }
+  ~Job();
 
   Rank rank() const { return rank_; }
   Rank size() const { return roster().facts().job_size; }
+  const Placement& placement() const { return placement_; }
   const Layout& layout() const { return placement_.layout; }
   const Settings& settings() const { return settings_; }
   const Roster& roster() const { return placement_.roster; }
-  Record& record() const { return *record_; }
+  Record& record() const { return roster().records()[exchange_.me()]; }
   pshm::Region& region() { return region_; }
-  Steward* steward() const { return steward_; }
-  const Launcher* launcher() const { return launcher_; }
+  Steward* steward() const { return steward_.get(); }
+  // Null under a supervisor, and for a job of one.
+  const Launcher* launcher() const { return launcher_ ? &*launcher_ : nullptr; }
+  bool hosted() const { return launcher_ && !launcher_->table; }
   bool networked() const { return layout().neighborhoods.parts() > 1; }
+  // At which the other neighborhoods reach this one.
+  IpAddress ip() const;
 
-  // For start-up only.
+  // These are collective, and for start-up only.
+  // Completes the placement of a job that had no rendezvous.
+  void learn_local_cpus();
   const Exchange& exchange() const { return exchange_; }
-  // Collective, and an exchange. Lets neighborhoods that no supervisor watches watch each other, at
-  // `ip`.
-  void connect_neighborhoods(const std::string& ip);
+  // Merges a value from every rank of the job, in any order, and gives all the result.
+  template <class T, class Merge>
+  T agree(T value, Merge merge) const {
+    const auto value_of = exchange_(value);
+    if (exchange_.me() == 0) {
+      for (uint32_t member = 1; member < exchange_.members(); ++member)
+        value = merge(value, value_of(member));
+      const auto unpacked = [](const std::string& bytes) {
+        T whole;
+        unpack_record(bytes, whole);
+        return whole;
+      };
+      value = unpacked(placement_.tree.reduce(pack_record(value), [&](auto& left, auto& right) {
+        return pack_record(merge(unpacked(left), unpacked(right)));
+      }));
+    }
+    return exchange_(value)(0);
+  }
+  // After the last agreement: neighborhoods that no supervisor watches now watch each other.
+  void start_lifeline();
 
  private:
-  Job(Rank rank, Placement placement, const Launcher* launcher);
+  Job(Rank rank, Placement placement, std::optional<Launcher> launcher);
 
   static inline Job* current_ = nullptr;
   Rank rank_;
   Placement placement_;
   pshm::Region region_;
-  const Launcher* launcher_;
+  std::optional<Launcher> launcher_;
   Exchange exchange_;
-  Record* record_;
   Settings settings_;
-  Steward* steward_ = nullptr;
+  std::unique_ptr<Lifeline> lifeline_;
+  std::unique_ptr<Steward> steward_;
 };
 
 inline Job& job() { return *Job::current(); }

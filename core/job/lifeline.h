@@ -5,13 +5,12 @@
 
 #include <poll.h>
 
-#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
 
 #include "core/job/census.h"
-#include "core/job/layout.h"
+#include "core/launch/rendezvous/leader_tree.h"
 
 namespace nabe {
 
@@ -34,21 +33,7 @@ std::optional<Notice> parse_notice(std::span<const std::byte> bytes, const Secre
 
 class Lifeline {
  public:
-  struct Address {
-    FixedText<128> host;  // a name or a numeric address
-    FixedText<8> port;
-    FixedText<72> name;
-  };
-
-  // Listens at `ip`, or at every address if it is empty.
-  Lifeline(const Roster& roster, const Partition& neighborhoods, const std::string& ip,
-           std::chrono::milliseconds timeout);
-
-  const Address& address() const { return address_; }
-  // Throws if the parent cannot be reached.
-  void connect(const std::function<Address(Rank)>& address_of);
-  // Once every neighborhood has connected, a child that stays silent is lost. From any thread.
-  void expect_children() { children_due_ = true; }
+  Lifeline(const Roster& roster, LeaderTree tree, std::chrono::milliseconds timeout);
 
   void add_descriptors(std::vector<pollfd>& set) const;
   // Reads and sends notices.
@@ -56,7 +41,9 @@ class Lifeline {
 
  private:
   struct Line {
-    Rank rank = kNoRank;  // unknown, on a connection that has not yet spoken
+    explicit Line(LeaderTree::Line& from);
+
+    Rank rank;
     std::string name;
     pshm::Descriptor socket;
     std::vector<std::byte> unread;
@@ -64,7 +51,6 @@ class Lifeline {
     std::optional<Notice> sent;
   };
 
-  void admit_children();
   std::optional<Notice> receive(Line& line, int& error) const;
   void heed(Line& line, const Notice& notice);
   void listen_to(Line& line);
@@ -72,15 +58,9 @@ class Lifeline {
   void tell(Line& line, const Census& census);
 
   const Roster& roster_;
-  const Partition& neighborhoods_;
   std::chrono::milliseconds timeout_;
-  std::atomic<bool> children_due_ = false;
-  Stopwatch children_late_;
-  Address address_;
-  pshm::Descriptor listener_;
   std::optional<Line> parent_;
   std::vector<Line> children_;
-  std::vector<Line> strangers_;
   Census subtree_;
   bool finished_ = false;
 };

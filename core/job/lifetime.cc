@@ -1,5 +1,6 @@
 #include "core/job/lifetime.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -7,6 +8,7 @@
 #include <exception>
 
 #include "core/config/machine.h"
+#include "core/config/per_job.h"
 #include "core/job/fail.h"
 #include "core/job/job.h"
 #include "core/job/process.h"
@@ -23,11 +25,13 @@ constexpr auto kQuitHandlerTime = 400ms;
 constexpr auto kFarewellTime = 20s;
 
 const LifetimeHooks* hooks = nullptr;
+std::jthread* watcher = nullptr;
 std::atomic<bool> founder_ended = false;    // the thread that joined the job called pthread_exit
 std::atomic<pid_t> leaver = 0;              // the thread that runs the exit handlers
 std::atomic<bool> left_by_request = false;  // through exit_job()
 std::atomic<bool> abandoned = false;
 std::atomic<bool> serves_neighbours = false;
+std::atomic<bool> outlives_job = false;  // the process goes on when the job has finished
 int own_status = 0;
 
 // A rank's forked children are not the rank.
@@ -65,7 +69,7 @@ bool must_linger() { return job().networked() || serves_neighbours || job().laun
 void leave_launcher() {
   static std::atomic_flag leaving;
   static std::atomic<bool> left = false;
-  if (!job().launcher() || leaving.test_and_set()) return;
+  if (!job().launcher() || job().hosted() || leaving.test_and_set()) return;
   start_thread("farewell", [] {
     sleep_while_running(kFarewellTime);
     if (left) return;
@@ -121,11 +125,12 @@ void allow_for_running_threads(int status) {
 
 class Watcher {
  public:
-  [[noreturn]] void run() {
+  void run() {
     job().record().presence.claim();
     if (job().steward()) roster_.overseer().claim();
     if (!roster_.facts().supervised) coroner_.emplace();
-    for (Clock::time_point next_tick = Clock::now() + kWatcherTick;;) {
+    for (Clock::time_point next_tick = Clock::now() + kWatcherTick;
+         !outlives_job || !roster_.await_finish(0s);) {
       if (job().steward() && coroner_) {
         job().steward()->attend(*coroner_);
       } else {
@@ -144,6 +149,8 @@ class Watcher {
       }
       if (const std::optional<Verdict> verdict = roster_.verdict()) obey(*verdict);
     }
+    job().record().presence.withdraw();
+    if (job().steward()) roster_.overseer().withdraw();
   }
 
  private:
@@ -220,18 +227,38 @@ class Watcher {
   bool quit_sent_ = false;
 };
 
+// The library's threads and exit handlers outlive an interpreter's dlclose, so its code must too.
+void stay_loaded() {
+  if (Dl_info object = {}; dladdr(&outlives_job, &object) != 0)
+    dlopen(object.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+}
+
 }  // namespace
 
 void watch_lifetime(LifetimeHooks given) {
-  hooks = new LifetimeHooks(std::move(given));
-  on_exit(on_program_exit, nullptr);
+  if (hooks) return;
+  hooks = &keep_for_job(std::move(given));
+  static const pthread_key_t key = [] {
+    stay_loaded();
+    on_exit(on_program_exit, nullptr);
+    pthread_key_t created = 0;
+    pthread_key_create(&created, [](void*) { founder_ended = true; });
+    return created;
+  }();
   if (gettid() == getpid()) {
     thread_local const MainThreadExit notice;
   }
-  pthread_key_t key = 0;
-  pthread_key_create(&key, [](void*) { founder_ended = true; });
   pthread_setspecific(key, &founder_ended);
-  start_thread("watcher", [] { Watcher().run(); });
+  watcher = &keep_for_job(
+      start_stoppable_thread("watcher", [](const std::stop_token&) { Watcher().run(); }));
+}
+
+void leave_and_go_on() {
+  outlives_job = true;
+  job().roster().depart(job().record());
+  watcher->join();
+  hooks = nullptr;
+  outlives_job = serves_neighbours = false;
 }
 
 void stay_until_all_have_left() { serves_neighbours = true; }

@@ -17,8 +17,10 @@ struct LifetimeHooks {
   std::function<void()> finished;     // nobody needs this rank any more
 };
 
-// Starts the watcher thread, and hooks the program's exit.
+// Starts the watcher thread, and hooks the program's exit, unless that is done already.
 void watch_lifetime(LifetimeHooks hooks);
+// Collective. Returns once all ranks have left; the process's exit is then its own affair again.
+void leave_and_go_on();
 
 // Neighbours may need this process after its program has left, as other neighborhoods always may.
 void stay_until_all_have_left();

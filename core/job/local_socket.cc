@@ -5,8 +5,8 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cinttypes>
-#include <cstring>
 #include <set>
 #include <sstream>
 #include <system_error>
@@ -30,17 +30,16 @@ struct Address {
   socklen_t size;
 };
 
-// One byte, with room for one descriptor.
+// One byte, with room for descriptors.
 struct Envelope {
   char byte = 0;
   iovec data = {&byte, 1};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control = {};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(3 * sizeof(int))> control = {};
   msghdr message = {nullptr, 0, &data, 1, control.data(), control.size(), 0};
 };
 
-Descriptor new_socket() {
-  return Descriptor::keep(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0),
-                          "socket");
+Descriptor new_socket(int flags = SOCK_NONBLOCK) {
+  return Descriptor::keep(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | flags, 0), "socket");
 }
 
 bool same_user(const Descriptor& socket) {
@@ -72,11 +71,13 @@ Descriptor listen_locally(const std::string& name) {
   return listener;
 }
 
-Descriptor connect_locally(const std::string& name) {
-  Descriptor socket = new_socket();
+Descriptor connect_locally(const std::string& name, bool waits) {
+  Descriptor socket = new_socket(waits ? 0 : SOCK_NONBLOCK);
   const Address address(name);
-  if (connect(socket.get(), address.get(), address.size) != 0 || !same_user(socket)) return {};
-  return socket;
+  if (TEMP_FAILURE_RETRY(connect(socket.get(), address.get(), address.size)) != 0) return {};
+  if (same_user(socket)) return socket;
+  errno = EACCES;
+  return {};
 }
 
 Descriptor accept_locally(const Descriptor& listener) {
@@ -86,27 +87,39 @@ Descriptor accept_locally(const Descriptor& listener) {
   }
 }
 
-void send_descriptor(const Descriptor& socket, const Descriptor& file) {
+bool await_input(const Descriptor& socket, int timeout_ms) {
+  pollfd readable = {socket.get(), POLLIN, 0};
+  return TEMP_FAILURE_RETRY(poll(&readable, 1, timeout_ms)) > 0;
+}
+
+bool send_descriptors(const Descriptor& socket, std::span<const int> files) {
   Envelope envelope;
   cmsghdr* header = CMSG_FIRSTHDR(&envelope.message);
   header->cmsg_level = SOL_SOCKET;
   header->cmsg_type = SCM_RIGHTS;
-  header->cmsg_len = CMSG_LEN(sizeof(int));
-  const int number = file.get();
-  std::memcpy(CMSG_DATA(header), &number, sizeof number);
-  sendmsg(socket.get(), &envelope.message, MSG_NOSIGNAL);
+  header->cmsg_len = CMSG_LEN(files.size_bytes());
+  std::ranges::copy(files, reinterpret_cast<int*>(CMSG_DATA(header)));
+  envelope.message.msg_controllen = CMSG_SPACE(files.size_bytes());
+  return sendmsg(socket.get(), &envelope.message, MSG_NOSIGNAL) > 0;
 }
 
-Descriptor receive_descriptor(const Descriptor& socket, int timeout_ms) {
-  pollfd readable = {socket.get(), POLLIN, 0};
-  TEMP_FAILURE_RETRY(poll(&readable, 1, timeout_ms));
+std::optional<std::vector<Descriptor>> receive_descriptors(const Descriptor& socket,
+                                                           int timeout_ms) {
   Envelope envelope;
-  if (recvmsg(socket.get(), &envelope.message, MSG_CMSG_CLOEXEC) <= 0) return {};
-  const cmsghdr* header = CMSG_FIRSTHDR(&envelope.message);
-  if (!header || header->cmsg_type != SCM_RIGHTS) return {};
-  int number = -1;
-  std::memcpy(&number, CMSG_DATA(header), sizeof number);
-  return Descriptor::keep(number, "recvmsg");
+  if (!await_input(socket, timeout_ms) ||
+      recvmsg(socket.get(), &envelope.message, MSG_CMSG_CLOEXEC) <= 0) {
+    return std::nullopt;
+  }
+  std::vector<Descriptor> files;
+  if (const cmsghdr* header = CMSG_FIRSTHDR(&envelope.message)) {
+    for (const int number : std::span(reinterpret_cast<const int*>(CMSG_DATA(header)),
+                                      (header->cmsg_len - CMSG_LEN(0)) / sizeof(int))) {
+      files.push_back(Descriptor::keep(number, "recvmsg"));
+    }
+  }
+  if (envelope.message.msg_flags & MSG_CTRUNC)
+    throw std::system_error(EMFILE, std::generic_category(), "recvmsg (see ulimit -n)");
+  return files;
 }
 
 StatusDesk::StatusDesk()
@@ -117,7 +130,8 @@ int StatusDesk::fd() const { return cookie_of(listener_) == cookie_ ? listener_.
 
 void StatusDesk::serve(const Descriptor& roster) const {
   if (fd() < 0) return;
-  while (const Descriptor visitor = accept_locally(listener_)) send_descriptor(visitor, roster);
+  while (const Descriptor visitor = accept_locally(listener_))
+    send_descriptors(visitor, std::array{roster.get()});
 }
 
 std::vector<Descriptor> StatusDesk::visit_all() {
@@ -130,7 +144,8 @@ std::vector<Descriptor> StatusDesk::visit_all() {
   for (const std::string& name : names) {
     const Descriptor socket = connect_locally(name);
     if (!socket) continue;
-    if (Descriptor roster = receive_descriptor(socket, 1000)) rosters.push_back(std::move(roster));
+    if (auto files = receive_descriptors(socket, 1000))
+      std::ranges::move(*files, std::back_inserter(rosters));
   }
   return rosters;
 }

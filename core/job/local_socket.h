@@ -2,6 +2,7 @@
 // Both ends talk only to processes of their own user.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -12,13 +13,21 @@ namespace nabe {
 
 // Throws std::system_error.
 pshm::Descriptor listen_locally(const std::string& name);
-// Each gives an empty descriptor where there is nobody, or only another user. Neither blocks.
-pshm::Descriptor connect_locally(const std::string& name);
+// Gives an empty descriptor on failure, with errno set: EACCES for another user's socket, and
+// EAGAIN if its queue is full and `waits` is false.
+pshm::Descriptor connect_locally(const std::string& name, bool waits = false);
+// Gives an empty descriptor if nobody waits.
 pshm::Descriptor accept_locally(const pshm::Descriptor& listener);
 
-void send_descriptor(const pshm::Descriptor& socket, const pshm::Descriptor& file);
-// Empty if the peer hangs up or the time runs out.
-pshm::Descriptor receive_descriptor(const pshm::Descriptor& socket, int timeout_ms);
+inline constexpr int kNoTimeout = -1;
+// Returns false if the time runs out.
+bool await_input(const pshm::Descriptor& socket, int timeout_ms);
+
+// Up to three, all or none; returns whether they went.
+bool send_descriptors(const pshm::Descriptor& socket, std::span<const int> files);
+// Nothing if the peer hangs up or the time runs out. Throws if this process has no room for them.
+std::optional<std::vector<pshm::Descriptor>> receive_descriptors(const pshm::Descriptor& socket,
+                                                                 int timeout_ms);
 
 // Hands a job's roster to `nabe status`.
 class StatusDesk {

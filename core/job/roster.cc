@@ -140,11 +140,19 @@ void Roster::note_all_greeted() const { header().all_greeted = true; }
 void Roster::finish() const {
   header().finished = 1;
   pshm::futex_wake_all(header().finished);
+  pshm::futex_wake_all(header().verdict);
 }
 
 bool Roster::await_finish(Clock::duration timeout) const {
   pshm::futex_wait(header().finished, 0, timeout);
   return header().finished != 0;
+}
+
+bool Roster::turns_out_to_be_ending() const {
+  for (Stopwatch waited; waited.elapsed() < 300ms;) {
+    if (verdict() || await_finish(10ms)) return true;
+  }
+  return false;
 }
 
 // Two tables alternate: nobody starts exchange n + 2 before all have read exchange n.

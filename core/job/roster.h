@@ -101,6 +101,7 @@ class Roster {
   bool decide(Verdict verdict, Rank by) const;
   std::optional<Verdict> verdict() const;
   Rank decided_by() const;
+  // Also returns when the job finishes.
   void await_verdict(Clock::duration timeout) const;
 
   // Marks a rank as gone; under a supervisor, the last one finishes the job.
@@ -110,6 +111,9 @@ class Roster {
   void note_departure(Rank rank) const;
   void finish() const;
   bool await_finish(Clock::duration timeout) const;
+  // For a rank that has lost a peer. If the cause is a death, whoever watches that peer has the
+  // better message; and if the job has finished, there is no failure. Waits briefly for either.
+  bool turns_out_to_be_ending() const;
 
   // Whether Record::greeted holds for every rank of the job.
   bool all_greeted() const;

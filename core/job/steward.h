@@ -16,7 +16,7 @@ class Steward {
  public:
   explicit Steward(const Roster& roster) : roster_(roster) {}
 
-  // From any thread. The lifeline must outlive the process.
+  // From any thread. The lifeline lasts as long as the watcher.
   void keep(Lifeline& lifeline) { lifeline_ = &lifeline; }
   // Waits briefly for news, and acts on it.
   void attend(const Coroner& coroner);

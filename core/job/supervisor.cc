@@ -14,7 +14,7 @@
 
 #include "core/job/census.h"
 #include "core/job/fail.h"
-#include "core/job/local_socket.h"
+#include "core/job/knock.h"
 #include "core/job/process.h"
 
 namespace nabe {
@@ -86,11 +86,18 @@ std::optional<Invitation> Supervisor::start() {
   roster_.overseer().claim();
 
   for (Rank rank = 0; rank < roster_.facts().members; ++rank) roster_.records()[rank].rank = rank;
-  Descriptor region;
+  // It holds a descriptor for each neighborhood.
+  getrlimit(RLIMIT_NOFILE, &program_descriptors_);
+  const rlimit all = {program_descriptors_.rlim_max, program_descriptors_.rlim_max};
+  setrlimit(RLIMIT_NOFILE, &all);
+  if (!plan_.program.empty()) listener_ = listen_locally(knock_socket(door_.socket));
   for (Rank rank = 0; rank < roster_.facts().members && !roster_.verdict(); ++rank) {
-    if (rank % roster_.facts().neighborhood_size == 0) region = pshm::Region::create();
+    if (rank % roster_.facts().neighborhood_size == 0) {
+      if (!listener_) regions_.clear();
+      regions_.push_back(pshm::Region::create());
+    }
     const pid_t pid = fork();
-    if (pid == 0) return become_rank(rank, std::move(region));
+    if (pid == 0) return become_rank(rank);
     if (pid > 0) {
       ranks_[pid] = rank;
     } else if (const int error = errno; roster_.decide({1, true}, kNoRank)) {
@@ -101,7 +108,12 @@ std::optional<Invitation> Supervisor::start() {
   return std::nullopt;
 }
 
-Invitation Supervisor::become_rank(Rank rank, Descriptor region) {
+Invitation Supervisor::become_rank(Rank rank) {
+  Descriptor region = std::move(regions_.back());
+  regions_.clear();
+  region =
+      Descriptor::keep(region.release(), "dup");  // at a number that the program's limit allows
+  setrlimit(RLIMIT_NOFILE, &program_descriptors_);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != roster_.facts().overseer) _exit(1);
   roster_.records()[rank].pid = getpid();
@@ -121,7 +133,7 @@ Invitation Supervisor::become_rank(Rank rank, Descriptor region) {
                            std::move(region)};
   if (plan_.program.empty()) return invitation;
 
-  invitation.export_for_exec();
+  invitation.export_for_exec(door_);
   execute(plan_.program, plan_.arguments);
   const int error = errno;
   const int status = error == ENOENT ? 127 : 126;
@@ -140,12 +152,18 @@ int Supervisor::run() {
       Descriptor::keep(signalfd(-1, &watched_, SFD_CLOEXEC | SFD_NONBLOCK), "signalfd");
   const StatusDesk desk;
   for (Clock::time_point next_census = Clock::now() + 200ms; reap(), !ranks_.empty();) {
-    std::array<pollfd, 2> ready = {{{signals.get(), POLLIN, 0}, {desk.fd(), POLLIN, 0}}};
+    std::array<pollfd, 3> ready = {
+        {{signals.get(), POLLIN, 0}, {desk.fd(), POLLIN, 0}, {listener_.get(), POLLIN, 0}}};
     poll(ready.data(), ready.size(), 50);
     take_signals(signals);
     if (ready[1].revents != 0) desk.serve(roster_.file());
+    if (ready[2].revents != 0) invite_again();
     if (Clock::now() >= next_census) {
       notice_wrapped_ranks();
+      if (std::ranges::none_of(roster_.records(), [](const Record& record) {
+            return record.phase == Phase::kStarting;
+          }))
+        regions_.clear();
       announce(take_census(roster_), roster_);
       next_census = Clock::now() + 200ms;
     }
@@ -160,6 +178,15 @@ int Supervisor::run() {
     pthread_sigmask(SIG_UNBLOCK, &watched_, nullptr);
   }
   return verdict.status;
+}
+
+void Supervisor::invite_again() const {
+  const auto files_for = [this](Rank rank) {
+    const size_t neighborhood = rank / roster_.facts().neighborhood_size;
+    if (neighborhood >= regions_.size()) return std::vector<int>();
+    return std::vector{roster_.file().get(), regions_[neighborhood].get()};
+  };
+  Doorkeeper{door_.secret, roster_.facts().members, files_for}.answer(listener_);
 }
 
 void Supervisor::take_signals(const Descriptor& signals) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/time.h>
 
 #include <functional>
@@ -52,7 +53,8 @@ class Supervisor {
   int run();
 
  private:
-  Invitation become_rank(Rank rank, pshm::Descriptor region);
+  Invitation become_rank(Rank rank);
+  void invite_again() const;
   void take_signals(const pshm::Descriptor& signals);
   void reap();
   void note_end(Record& record) const;
@@ -65,6 +67,10 @@ class Supervisor {
 
   LaunchPlan plan_;
   Roster roster_;
+  SupervisorDoor door_;
+  pshm::Descriptor listener_;              // where the ranks exec
+  std::vector<pshm::Descriptor> regions_;  // until all ranks have joined
+  rlimit program_descriptors_ = {};
   sigset_t watched_ = {};
   sigset_t program_mask_ = {};
   struct sigaction program_sigchld_ = {};

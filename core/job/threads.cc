@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "core/config/machine.h"
+#include "core/config/quantity.h"
 #include "core/job/fail.h"
 #include "core/job/process.h"
 
@@ -34,7 +35,7 @@ std::vector<std::string> live_threads(bool all) {
 bool waits_for_ever(const std::string& thread) {
   long call = -1;
   std::array<uint64_t, 4> arguments = {};
-  std::istringstream fields(read_file(thread + "/syscall"));
+  std::istringstream fields = plain_stream(read_file(thread + "/syscall"));
   fields >> call >> std::hex;
   for (uint64_t& argument : arguments) fields >> argument;
   return fields && call == SYS_futex && arguments[3] == 0;
@@ -53,13 +54,24 @@ sigset_t library_signal_mask() {
   return mask;
 }
 
+std::jthread start_stoppable_thread(const char* name,
+                                    std::function<void(const std::stop_token&)> body) {
+  try {
+    return with_signals_blocked([&] {
+      return std::jthread([name, body = std::move(body)](const std::stop_token& stop) {
+        pthread_setname_np(pthread_self(), (std::string("nabe-") + name).c_str());
+        guarded(name, [&] { body(stop); });
+      });
+    });
+  } catch (const std::system_error& error) {
+    throw std::system_error(error.code(), "starting a thread (see ulimit -u, -v and -s)");
+  }
+}
+
 void start_thread(const char* name, std::function<void()> body) {
-  with_signals_blocked([&] {
-    std::thread([name, body = std::move(body)] {
-      pthread_setname_np(pthread_self(), (std::string("nabe-") + name).c_str());
-      guarded(name, body);
-    }).detach();
-  });
+  start_stoppable_thread(name, [body = std::move(body)](const std::stop_token&) {
+    body();
+  }).detach();
 }
 
 unsigned count_threads(bool all) { return live_threads(all).size(); }

@@ -4,6 +4,7 @@
 #include <signal.h>
 
 #include <functional>
+#include <thread>
 
 namespace nabe {
 
@@ -24,7 +25,10 @@ auto with_signals_blocked(Body&& body) {
   return body();
 }
 
-// Starts a detached thread, named for debuggers. An exception in it ends the job.
+// Starts a thread, named for debuggers. An exception in it ends the job.
+[[nodiscard]] std::jthread start_stoppable_thread(const char* name,
+                                                  std::function<void(const std::stop_token&)> body);
+// Likewise, but nobody waits for it.
 void start_thread(const char* name, std::function<void()> body);
 
 // This process's live threads; `all` counts the library's too.

@@ -41,11 +41,12 @@ void Link::call_keeper() {
   eventfd_write(keeper_bell_.get(), 1);
 }
 
-void Link::keep() {
+void Link::keep(const std::stop_token& stop) {
+  const std::stop_callback wake(stop, [this] { call_keeper(); });
   const int network = network_.info().wait_fd;
   unsigned empty_looks = 0;
   bool readable = false;
-  for (Clock::time_point alert_until;;) {
+  for (Clock::time_point alert_until; !stop.stop_requested();) {
     // The lock is seldom free while the program polls, and waiting for it would slow the program.
     const bool program_polls = polled_.exchange(false);
     if (program_polls && Clock::now() - kTick / 4 < sender_.oldest()) {

@@ -21,12 +21,13 @@ constexpr auto kLongestHold = 400ms;
 Link::Link(Job& job, const Clerks& clerks)
     : clerks_(clerks),
       expected_{job.roster().facts().secret, job.size()},
-      network_(with_signals_blocked([&] { return Network(job, events_for(this)); })),
+      network_(with_signals_blocked(
+          [&] { return Network(job, events_for(this), [] { engine.ring(); }); })),
       sender_(network_, job),
       keeper_bell_(pshm::Descriptor::keep(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd")) {
   engine.attach(Engine::kNetwork, *this);
   engine.want(Engine::kNetwork, true);
-  start_thread("network", [this] { keep(); });
+  keeper_ = start_stoppable_thread("network", std::bind_front(&Link::keep, this));
 }
 
 bool Link::has_room(Rank rank, Class kind) {
@@ -72,7 +73,7 @@ bool Link::try_transfer(Rank rank, std::unique_ptr<Transfer>& transfer, Start st
   note_work_started();
   const bool with_message = transfer->rank != kNoRank;
   if (with_message && !sender_.has_room(rank, transfer->kind)) return false;
-  if (!start(sender_.peer(rank))) {
+  if (const uint64_t peer = sender_.peer(rank); peer == NABE_NET_NO_PEER || !start(peer)) {
     transfer_refused_ = true;
     return false;
   }
@@ -98,9 +99,12 @@ bool Link::try_read(const Place& place, std::span<std::byte> to,
   });
 }
 
-nabe_net_window* Link::expose(std::span<std::byte> memory, bool writable, nabe_net_key& key) {
+nabe_net_window* Link::expose(std::span<std::byte> memory, bool writable, nabe_net_key& key,
+                              std::string* why_not) {
   const Lock lock(mutex_);
-  return network_.expose(memory, writable, key);
+  nabe_net_window* window = network_.expose(memory, writable, key);
+  if (why_not && !is_exposed(key)) *why_not = network_.last_error();
+  return window;
 }
 
 void Link::withdraw(nabe_net_window* window) {

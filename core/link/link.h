@@ -41,7 +41,7 @@ struct Transfer {
 
 class Link final : public Source {
  public:
-  // Collective. It may be used after the job's next exchange. Throws.
+  // Collective. Throws.
   Link(Job& job, const Clerks& clerks);
 
   const Network& network() const { return network_; }
@@ -55,7 +55,9 @@ class Link final : public Source {
   bool try_write(const Place& place, Bytes from, std::unique_ptr<Transfer>& transfer);
   bool try_read(const Place& place, std::span<std::byte> to, std::unique_ptr<Transfer>& transfer);
 
-  nabe_net_window* expose(std::span<std::byte> memory, bool writable, nabe_net_key& key);
+  // On failure it gives null and kUnexposed.
+  nabe_net_window* expose(std::span<std::byte> memory, bool writable, nabe_net_key& key,
+                          std::string* why_not = nullptr);
   void withdraw(nabe_net_window* window);
 
   // Nothing, until the rank has said that it has left the job and all that it sent has arrived;
@@ -121,7 +123,7 @@ class Link final : public Source {
   void answer_inquiry(Rank source, uint32_t address);
   void take_presence(Rank source, uint32_t address, Bytes answer);
   // keeper.cc
-  void keep();
+  void keep(const std::stop_token& stop);
   void call_keeper();
 
   std::timed_mutex mutex_;
@@ -147,6 +149,7 @@ class Link final : public Source {
   std::atomic<bool> polled_ = false;  // by the program, since the keeper's last look
   std::atomic<bool> parked_ = false;  // the keeper is asleep on the network's descriptor
   pshm::Descriptor keeper_bell_;
+  std::jthread keeper_;  // last, so that it ends first
 };
 
 // Null in a job of one neighborhood.

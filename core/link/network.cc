@@ -1,98 +1,89 @@
 #include "core/link/network.h"
 
 #include <algorithm>
-#include <map>
+#include <bit>
 
+#include "core/config/machine.h"
 #include "core/job/fail.h"
+#include "core/link/offers.h"
 #include "core/link/packet.h"
-#include "net/loader.h"
 
 namespace nabe::link {
 namespace {
 
-using namespace std::chrono_literals;
+// Why a provider does not open on some rank: the lowest, once all have been merged.
+struct Objection {
+  static Objection first(const Objection& a, const Objection& b) { return a.rank < b.rank ? a : b; }
 
-// A peer's death shows here first; whoever watches that peer has the better message.
-constexpr auto kTimeForBetterNews = 300ms;
-
-struct Survey {
-  std::string usable = " ";                        // each name, then a space
-  std::map<std::string, std::string> passed_over;  // names, by the reason
+  Rank rank = kNoRank;
+  FixedText<600> text = {};
 };
-
-using Providers = FixedText<192>;
-
-// The first of rank 0's that everyone has.
-std::string choose_provider(Rank ranks, const std::function<Providers(Rank)>& list_of) {
-  const std::string first = list_of(0).str();
-  Rank lacking = 0;
-  for (size_t start = 0, end = 0; (end = first.find(' ', start + 1)) != std::string::npos;
-       start = end) {
-    const std::string word = first.substr(start, end - start + 1);
-    lacking = 0;
-    while (lacking < ranks && list_of(lacking).str().find(word) != std::string::npos) ++lacking;
-    if (lacking == ranks) return std::string(trim(word));
-  }
-  throw std::runtime_error(
-      format_text("no network provider is usable on every rank: rank 0 has%sand rank %u has%s(see "
-                  "FI_PROVIDER)",
-                  first.c_str(), lacking, list_of(lacking).str().c_str()));
-}
 
 }  // namespace
 
-Network::Network(Job& job, const nabe_net_events& events)
-    : plugin_(net::load_network(
-                  job.settings().plugin,
-                  plugin_folders(job.settings(), job.roster().facts().plugin_folder.str()))
-                  .table) {
-  agree_on_provider(job);
-  nabe_net_options options = {};
-  options.provider = provider_.c_str();
-  options.peers = job.size();
-  options.loopback_only = job.layout().loopback_suffices;
-  options.packet_size = kMaxPacket;
-  options.events = events;
-  if (plugin_->open(&options, &net_, &info_, &error_) != NABE_PLUGIN_OK) {
-    throw std::runtime_error("cannot open provider " + provider_ + ": " + error_.text);
-  }
-  addresses_.fill(
-      job.exchange()(Address{std::to_array(info_.address), FixedText<96>(info_.address_text)}));
+Network::Network(Job& job, const nabe_net_events& events, std::function<void()> peer_found) {
+  const std::string ip = job.ip().text();
+  std::vector<nabe_net_cpus> cpus;
+  for (const CpuSet& set : job.placement().local_cpus)
+    cpus.push_back(std::bit_cast<nabe_net_cpus>(set));
+  open_best(job, {.provider = nullptr,
+                  .peers = job.size(),
+                  .loopback_only = job.layout().loopback_suffices,
+                  .packet_size = kMaxPacket,
+                  .events = events,
+                  .ip = ip.c_str(),
+                  .first_port = job.settings().ports.first,
+                  .last_port = job.settings().ports.last,
+                  .host_cpus = cpus.data(),
+                  .host_ranks = static_cast<uint32_t>(cpus.size()),
+                  .host_index = job.placement().local_index});
+  addresses_ = std::make_unique<AddressBook>(job, info_, std::move(peer_found));
 }
 
-void Network::agree_on_provider(Job& job) {
-  Survey survey;
-  const auto note = [](void* owner, const char* provider, const char* passed_over) {
-    Survey& notes = *static_cast<Survey*>(owner);
-    if (passed_over) {
-      std::string& names = notes.passed_over[passed_over];
-      names.append(names.empty() ? "" : ", ").append(provider);
-    } else {
-      notes.usable += std::string(provider) + " ";
+// All ranks try the best provider that any of them offers, until one opens on all.
+void Network::open_best(Job& job, nabe_net_options options) {
+  Offers offers(job.rank(), network_plugins(job.settings()),
+                plugin_folders(job.settings(), job.roster().facts().plugin_folder.str()),
+                options.loopback_only);
+  for (std::string setbacks;;) {
+    const Offer offer = job.agree(offers.best(), Offer::better);
+    if (offer.rank == kNoRank) {
+      throw std::runtime_error(setbacks.empty() ? offers.why_none()
+                                                : "no usable network provider: " + setbacks);
     }
-  };
-  if (plugin_->survey(job.layout().loopback_suffices, note, &survey, &error_) != NABE_PLUGIN_OK) {
-    throw std::runtime_error(std::string("no usable network provider: ") + error_.text);
-  }
-  if (survey.usable == " ") {
-    std::string text = "no usable network provider";
-    for (const auto& [reason, names] : survey.passed_over)
-      text += format_text("; %s: %s", names.c_str(), reason.c_str());
-    throw std::runtime_error(text);
-  }
+    plugin_name_ = offer.plugin.str();
+    provider_ = offer.provider.str();
+    options.provider = provider_.c_str();
+    info_ = {};
+    std::string why_not;
+    plugin_ = offers.plugin_for(offer, why_not);
+    const bool opened =
+        plugin_ && plugin_->open(&options, &net_, &info_, &error_) == NABE_PLUGIN_OK;
 
-  const Rank leader = job.layout().neighborhoods.mates()[0];
-  const auto list_of = job.exchange()(Providers(survey.usable));
-  const Providers choice(job.rank() == leader ? choose_provider(job.size(), list_of) : "");
-  provider_ = job.exchange()(choice)(leader).str();
+    const std::string name =
+        format_text("provider %s of plugin %s", provider_.c_str(), plugin_name_.c_str());
+    const FixedText<600> text(format_text("%s does not open on rank %u (%s): %s", name.c_str(),
+                                          job.rank(), host_name().c_str(),
+                                          plugin_ ? error_.text : why_not.c_str()));
+    const Objection objection =
+        job.agree(Objection{opened ? kNoRank : job.rank(), text}, Objection::first);
+    if (objection.rank == kNoRank) {
+      if (!setbacks.empty() && job.rank() == 0)
+        print_line("using " + name + ", because " + setbacks);
+      return;
+    }
+    if (opened) close();
+    offers.strike_out(offer);
+    setbacks += (setbacks.empty() ? "" : "; ") + objection.text.str();
+  }
 }
 
 uint64_t Network::add_peer(Rank rank) {
-  uint64_t peer = 0;
-  if (plugin_->add_peer(net_, addresses_.rows()[rank].bytes.data(), &peer, &error_) !=
-      NABE_PLUGIN_OK) {
+  uint64_t peer = NABE_NET_NO_PEER;
+  const void* address = guarded(nullptr, [&] { return addresses_->find(rank); });
+  if (!address) return peer;
+  if (plugin_->add_peer(net_, address, &peer, &error_) != NABE_PLUGIN_OK)
     fail(nullptr, "cannot reach %s: %s", describe(rank).c_str(), error_.text);
-  }
   peers_.emplace_back(peer, rank);
   return peer;
 }
@@ -115,12 +106,12 @@ bool Network::read(uint64_t peer, nabe_net_key key, uint64_t offset, std::span<s
 
 nabe_net_window* Network::expose(std::span<std::byte> memory, bool writable, nabe_net_key& key) {
   nabe_net_window* window = nullptr;
-  if (plugin_->expose(net_, memory.data(), memory.size(), writable, &window, &key, &error_) !=
+  if (plugin_->expose(net_, memory.data(), memory.size(), writable, &window, &key, &error_) ==
       NABE_PLUGIN_OK) {
-    fail(nullptr, "provider %s cannot register %s (see ulimit -l): %s", provider_.c_str(),
-         format_bytes(memory.size()).c_str(), error_.text);
+    return window;
   }
-  return window;
+  key = kUnexposed;
+  return nullptr;
 }
 
 bool Network::accepted(nabe_plugin_status status, uint64_t peer) const {
@@ -130,9 +121,7 @@ bool Network::accepted(nabe_plugin_status status, uint64_t peer) const {
 
 void Network::report(uint64_t peer, const char* why) const {
   const Roster& roster = job().roster();
-  for (Stopwatch waited; waited.elapsed() < kTimeForBetterNews;) {
-    if (roster.verdict() || roster.await_finish(10ms)) return;
-  }
+  if (roster.turns_out_to_be_ending()) return;
   const auto known = std::ranges::find(peers_, peer, &std::pair<uint64_t, Rank>::first);
   if (known == peers_.end()) fail(nullptr, "provider %s failed: %s", provider_.c_str(), why);
   // Nothing is lost if this rank has left, and so only answers, and the peer no longer exists.
@@ -142,8 +131,11 @@ void Network::report(uint64_t peer, const char* why) const {
 }
 
 std::string Network::describe(Rank rank) const {
-  return format_text("rank %u at %s through provider %s", rank,
-                     addresses_.rows()[rank].text.str().c_str(), provider_.c_str());
+  const std::string address = addresses_->text_of(rank);
+  if (address.empty()) {
+    return job().placement().leaders[job().layout().neighborhoods.part_of(rank)].contact().name();
+  }
+  return format_text("rank %u at %s through provider %s", rank, address.c_str(), provider_.c_str());
 }
 
 }  // namespace nabe::link

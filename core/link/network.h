@@ -1,5 +1,5 @@
-// The network plugin, opened with the provider that every rank can use. Its failures end the job.
-// Not thread-safe: the link holds its lock around every call.
+// The network plugin, opened with the best provider that opens on every rank. Its failures end the
+// job. Not thread-safe: the link holds its lock around every call.
 #pragma once
 
 #include <nabe/plugin.h>
@@ -7,18 +7,30 @@
 #include <string>
 #include <vector>
 
-#include "core/job/rank_table.h"
+#include "core/directory/address_book.h"
 
 namespace nabe::link {
 
+// The key of memory that the plugin could not expose. Its bytes must travel in packets.
+inline constexpr nabe_net_key kUnexposed = {UINT64_MAX, UINT64_MAX};
+constexpr bool is_exposed(const nabe_net_key& key) {
+  return key.key != kUnexposed.key || key.origin != kUnexposed.origin;
+}
+
 class Network {
  public:
-  // Collective. Peers' addresses are known after the job's next exchange. Throws.
-  Network(Job& job, const nabe_net_events& events);
+  // Collective. `peer_found` is called, on another thread, when add_peer() is worth another try.
+  // Throws.
+  Network(Job& job, const nabe_net_events& events, std::function<void()> peer_found);
+  Network(const Network&) = delete;
+  ~Network() { close(); }
 
   const nabe_net_info& info() const { return info_; }
+  const std::string& plugin() const { return plugin_name_; }
   const std::string& provider() const { return provider_; }
+  const AddressBook& addresses() const { return *addresses_; }
 
+  // NABE_NET_NO_PEER while the rank's address is on its way.
   uint64_t add_peer(Rank rank);
   // Each returns false when the plugin has no room now.
   bool send(uint64_t peer, std::span<const std::byte> packet);
@@ -26,7 +38,9 @@ class Network {
              void* cookie);
   bool read(uint64_t peer, nabe_net_key key, uint64_t offset, std::span<std::byte> to,
             void* cookie);
+  // On failure it gives null and kUnexposed, and last_error() says why.
   nabe_net_window* expose(std::span<std::byte> memory, bool writable, nabe_net_key& key);
+  const char* last_error() const { return error_.text; }
   void withdraw(nabe_net_window* window) { plugin_->withdraw(net_, window); }
   unsigned poll() { return plugin_->poll(net_); }
   bool may_sleep() { return plugin_->may_sleep(net_) != 0; }
@@ -37,20 +51,16 @@ class Network {
   std::string describe(Rank rank) const;
 
  private:
-  struct Address {
-    std::array<unsigned char, NABE_NET_MAX_ADDRESS> bytes;
-    FixedText<96> text;
-  };
-
-  void agree_on_provider(Job& job);
+  void open_best(Job& job, nabe_net_options options);
   bool accepted(nabe_plugin_status status, uint64_t peer) const;
 
-  const nabe_net_plugin* plugin_;
+  const nabe_net_plugin* plugin_ = nullptr;
+  std::string plugin_name_;
   std::string provider_;
   nabe_net* net_ = nullptr;
   nabe_net_info info_ = {};
   nabe_plugin_error error_ = {};
-  RankTable<Address> addresses_{kAddressExtent};
+  std::unique_ptr<AddressBook> addresses_;
   std::vector<std::pair<uint64_t, Rank>> peers_;
 };
 

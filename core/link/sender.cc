@@ -20,10 +20,9 @@ Sender::Sender(Network& network, const Job& job)
       window_(job.settings().queue_depth * kWindowPerSlot) {}
 
 Sender::Connection& Sender::connect(Rank rank) {
-  const auto [entry, is_new] = connections_.try_emplace(rank);
-  if (is_new) entry->second.peer = network_.add_peer(rank);
-  latest_rank_ = rank;
-  return *(latest_ = &entry->second);
+  latest_ = &connections_[rank];
+  latest_->rank = latest_rank_ = rank;
+  return *latest_;
 }
 
 void Sender::release(Rank rank, Class kind, uint32_t bytes) {
@@ -82,7 +81,7 @@ void Sender::append(Rank rank, Class kind, uint64_t tag, Body body) {
 
 bool Sender::seal(Connection& to) {
   bool sent = false;
-  for (; !to.refused.empty() && network_.send(to.peer, to.refused.front()); sent = true) {
+  for (; !to.refused.empty() && send(to, to.refused.front()); sent = true) {
     to.refused.pop_front();
   }
   if (!to.open) return sent;
@@ -92,7 +91,7 @@ bool Sender::seal(Connection& to) {
   std::memcpy(to.open->data(), &header, sizeof header);
   const Bytes packet(to.open->data(), std::exchange(to.size, sizeof header));
   const size_t limit = network_.info().packet_size;
-  if (packet.size() <= limit && to.refused.empty() && network_.send(to.peer, packet)) {
+  if (packet.size() <= limit && to.refused.empty() && send(to, packet)) {
     sent = true;
   } else {
     std::ranges::move(split_packet(packet, limit), std::back_inserter(to.refused));

@@ -21,7 +21,8 @@ class Sender {
  public:
   Sender(Network& network, const Job& job);
 
-  uint64_t peer(Rank rank) { return connection(rank).peer; }
+  // NABE_NET_NO_PEER while its address is on its way.
+  uint64_t peer(Rank rank) { return peer(connection(rank)); }
 
   // A window admits one record past its size, so that any record fits.
   bool has_room(Rank rank, Class kind) {
@@ -58,7 +59,8 @@ class Sender {
   using Buffer = std::array<std::byte, kMaxPacket>;
 
   struct Connection {
-    uint64_t peer = 0;
+    Rank rank = kNoRank;
+    uint64_t peer = NABE_NET_NO_PEER;
     std::unique_ptr<Buffer> open;
     size_t size = sizeof(PacketHeader);
     std::deque<std::vector<std::byte>> refused;
@@ -75,6 +77,12 @@ class Sender {
   static unsigned window_of(Class kind) { return static_cast<unsigned>(kind); }
   Connection& connection(Rank rank) { return rank == latest_rank_ ? *latest_ : connect(rank); }
   Connection& connect(Rank rank);
+  uint64_t peer(Connection& to) {
+    return to.peer != NABE_NET_NO_PEER ? to.peer : to.peer = network_.add_peer(to.rank);
+  }
+  bool send(Connection& to, Bytes packet) {
+    return peer(to) != NABE_NET_NO_PEER && network_.send(to.peer, packet);
+  }
   void open(Connection& to);
   bool seal(Connection& to);
 

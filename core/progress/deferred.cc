@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "core/config/per_job.h"
 #include "core/progress/engine.h"
 
 namespace nabe {
@@ -43,10 +44,7 @@ class Deferred final : public Source {
   std::atomic<int> pending_ = 0;
 };
 
-Deferred& deferred() {
-  static auto* instance = new Deferred;
-  return *instance;
-}
+Deferred& deferred() { return per_job<Deferred>(); }
 
 }  // namespace
 

@@ -13,8 +13,8 @@ namespace {
 std::atomic<bool> stopping = false;
 std::atomic<unsigned> running = 0;
 
+// The thread is counted already.
 void poll_until_stopped() {
-  ++running;
   this_thread.belongs_to_library = true;
   if (!stopping) {
     enter("a polling thread");
@@ -27,11 +27,14 @@ void poll_until_stopped() {
 
 void* run_poller(void* /*unused*/) {
   pthread_detach(pthread_self());
+  ++running;
   poll_until_stopped();
   pthread_exit(nullptr);
 }
 
 void start_pollers(unsigned count) {
+  stopping = false;
+  running += count;
   while (count-- != 0) start_thread("poller", poll_until_stopped);
 }
 

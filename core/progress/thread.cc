@@ -3,9 +3,11 @@
 #include <nabe/abi_poll.h>
 #include <pthread.h>
 
+#include <algorithm>
 #include <mutex>
 #include <vector>
 
+#include "core/config/per_job.h"
 #include "core/job/fail.h"
 #include "pshm/gate.h"
 
@@ -17,7 +19,7 @@ namespace {
 
 struct Registry {
   std::mutex mutex;
-  std::vector<const ThreadState*> threads;
+  std::vector<ThreadState*> threads;
   ThreadState ended;
 };
 
@@ -31,8 +33,8 @@ std::atomic<bool> is_open = false;
 
 void retire_thread() {
   ThreadState& me = this_thread;
-  me.restrictions |= ThreadState::kUnregistered;
   const std::lock_guard lock(registry().mutex);
+  me.restrictions |= ThreadState::kUnregistered;
   delete std::exchange(me.outbox, nullptr);
   std::erase(registry().threads, &me);
   for (const auto count :
@@ -41,6 +43,17 @@ void retire_thread() {
     registry().ended.*count += me.*count;
     me.*count = 0;
   }
+}
+
+// Each registers again on its first call in the next job.
+void forget_threads() {
+  const std::lock_guard lock(registry().mutex);
+  registry().threads.push_back(&registry().ended);
+  for (ThreadState* thread : std::exchange(registry().threads, {})) {
+    delete thread->outbox;
+    std::construct_at(thread);
+  }
+  premises = {};
 }
 
 }  // namespace
@@ -63,7 +76,8 @@ void admit_thread(const char* call) {
   if (!is_open) {
     fail(call, premises.inbox ? "the job has been finalised" : "called before gex_Client_Init");
   }
-  pshm::Gate::admit_thread();
+  thread_local bool is_new = true;
+  if (std::exchange(is_new, false)) pshm::Gate::admit_thread();
   static_assert(sizeof(nabe_watch_t) == pshm::kLine &&
                 offsetof(nabe_watch_t, _least) == offsetof(pshm::Watch, least));
   nabe_lookout = {&me.restrictions, premises.wanted, premises.inbox->door_words(),
@@ -80,8 +94,10 @@ void admit_thread(const char* call) {
 void welcome_threads(const Premises& opened) {
   premises = opened;
   is_open = true;
+  when_job_is_left(forget_threads);
   // The child would take the rank's messages, and write over those that the rank sends.
-  pthread_atfork(nullptr, nullptr, [] {
+  [[maybe_unused]] static const int hooked = pthread_atfork(nullptr, nullptr, [] {
+    if (!premises.inbox) return;
     is_open = false;
     this_thread.restrictions |= ThreadState::kForked;
   });
@@ -104,7 +120,8 @@ void at_thread_exit(void (*cleanup)()) {
     return created;
   }();
   if (!pthread_getspecific(key)) pthread_setspecific(key, new Cleanups);
-  static_cast<Cleanups*>(pthread_getspecific(key))->push_back(cleanup);
+  auto& cleanups = *static_cast<Cleanups*>(pthread_getspecific(key));
+  if (std::ranges::count(cleanups, cleanup) == 0) cleanups.push_back(cleanup);
 }
 
 void for_each_thread(const std::function<void(const ThreadState&)>& visit) {

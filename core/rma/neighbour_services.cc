@@ -20,9 +20,10 @@ NeighbourServices::NeighbourServices(const link::Clerks& clerks)
       queue_(memory_.data(), engine.inbox().mailboxes()) {}
 
 void NeighbourServices::start_serving() {
-  if (std::exchange(has_thread_, true)) return;
+  if (thread_.joinable()) return;
   stay_until_all_have_left();
-  start_thread("services", [this] { serve_for_ever(); });
+  thread_ = start_stoppable_thread("services",
+                                   std::bind_front(&NeighbourServices::serve_until_stopped, this));
 }
 
 bool NeighbourServices::serve(const std::unique_lock<std::mutex>& serving) {
@@ -42,8 +43,9 @@ bool NeighbourServices::poll() {
   return (queue_.has_answers() && queue_.collect(take)) || served;
 }
 
-void NeighbourServices::serve_for_ever() {
-  for (;;) {
+void NeighbourServices::serve_until_stopped(const std::stop_token& stop) {
+  const std::stop_callback wake(stop, [this] { queue_.close(); });
+  while (!stop.stop_requested()) {
     if (serve(std::unique_lock(serving_))) engine.ring();  // the program may wait for a put
     program_served_.exchange(false) ? queue_.nap(kNap) : queue_.sleep_until_asked();
   }

@@ -28,17 +28,17 @@ class NeighbourServices {
 
  private:
   bool serve(const std::unique_lock<std::mutex>& serving);
-  [[noreturn]] void serve_for_ever();
+  void serve_until_stopped(const std::stop_token& stop);
 
   link::Clerks clerks_;
   std::span<const Rank> neighbours_;
   pshm::Mapping memory_;
   pshm::ServiceQueue queue_;
-  bool has_thread_ = false;
   std::atomic<bool> program_served_ = false;  // since the thread last looked
 
   std::mutex serving_;  // keeps each neighbour's errands in order
   std::vector<std::byte> answer_;
+  std::jthread thread_;  // last, so that it ends first
 };
 
 }  // namespace nabe::rma

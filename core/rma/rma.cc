@@ -9,8 +9,8 @@ constexpr size_t kMostShared = 4096;
 // Up to here, copying a source is quicker than waiting until it has been sent.
 constexpr size_t kMostCopied = size_t{64} << 10;
 
-bool by_errand(const Target& target, size_t size) {
-  return is_neighbour(target.peer) ||
+bool by_errand(const Target& target, const SegmentView& segment, size_t size) {
+  return is_neighbour(target.peer) || !link::is_exposed(segment.key) ||
          (size <= kMostShared && link::the_link->in_burst(target.peer._job_rank));
 }
 
@@ -32,7 +32,7 @@ bool put(const Target& target, void* to, const void* from, size_t size,
     return true;
   }
   const Reason reason = {options.call, place.rank};
-  if (by_errand(target, size))
+  if (by_errand(target, segment, size))
     return ask_to_write(target, to, data, *completion.done, reason, options.immediate);
 
   Counter sent = 0;
@@ -64,7 +64,7 @@ bool get(const Target& target, void* to, const void* from, size_t size, Counter&
     return true;
   }
   const Reason reason = {options.call, place.rank};
-  if (by_errand(target, size))
+  if (by_errand(target, segment, size))
     return ask_to_read(target, from, {data, size}, done, reason, options.immediate);
   auto transfer = std::make_unique<link::Transfer>();
   transfer->done = &done;

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "core/config/per_job.h"
 #include "core/job/fail.h"
 #include "core/rma/neighbour_services.h"
 #include "core/rma/tickets.h"
@@ -132,7 +133,7 @@ bool ask_to_read(const Target& target, const void* from, std::span<std::byte> da
 void open_services(link::Clerks& clerks) {
   clerks.serve = serve_request;
   clerks.answered = take_answer;
-  services = new Services;
+  services = &per_job<Services>();
   services->clerks = clerks;
   engine.attach(Engine::kServices, *services);
 }
@@ -140,6 +141,7 @@ void open_services(link::Clerks& clerks) {
 void open_neighbour_services() {
   if (services->neighbours) return;
   services->neighbours = new NeighbourServices(services->clerks);
+  when_job_is_left([] { delete services->neighbours.exchange(nullptr); });
   engine.want(Engine::kServices, true);
 }
 

@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <cinttypes>
 
+#include "core/am/handlers.h"
 #include "core/coll/letters.h"
+#include "core/config/environment.h"
+#include "core/config/per_job.h"
 #include "core/job/fail.h"
 #include "core/job/lifetime.h"
 #include "core/job/low_descriptors.h"
@@ -20,19 +23,18 @@ using namespace std::chrono_literals;
 
 constexpr auto kFirstContactTime = 10s;
 
-std::atomic<bool> is_started = false;
-unsigned pollers = 0;
-uint64_t smallest_offer = UINT64_MAX;
+enum class Stage { kNone, kBegun, kObservable, kStarted, kFinalized };
 
-struct Introduction {
-  CpuSet cpus;
-  uint32_t threads = 0;
+std::atomic<Stage> stage = Stage::kNone;
+unsigned pollers = 0;
+uint64_t smallest_offer = 0;
+
+// The settings that must match.
+struct CommonSettings {
+  Rank rank = 0;
   uint32_t queue_depth = 0;
   uint32_t small_team = 0;
-  // From each host's first rank only, which spares the others some file reading.
-  uint64_t memory = 0;
-  uint32_t cpu_quota = 0;
-  std::optional<MemoryShare> max_segment;
+  uint32_t neighborhood_size = 0;
 };
 
 void print_settings() {
@@ -48,49 +50,73 @@ void open_mailboxes(Job& job) {
   static_assert(kMaxRanksPerHost <= pshm::MemberSet::kMostMembers);
   const Partition& neighborhood = job.layout().neighborhoods;
   const auto members = static_cast<uint32_t>(neighborhood.mates().size());
-  static const auto* memory =
-      new pshm::Mapping(job.region().map_named(kMailboxExtent, pshm::Mailboxes::bytes(members)));
+  const pshm::Mapping& memory =
+      keep_for_job(job.region().map_named(kMailboxExtent, pshm::Mailboxes::bytes(members)));
   pshm::Doorbell::enrol();
+  renew_after_job(engine);
+  renew_after_job(am::handlers);
   engine.open(
-      {memory->data(), members, neighborhood.my_index(), {.slots = job.settings().queue_depth}});
+      {memory.data(), members, neighborhood.my_index(), {.slots = job.settings().queue_depth}});
 }
 
-void require_match(const char* setting, uint32_t here, uint32_t on_rank_zero) {
-  if (here == on_rank_zero) return;
-  throw std::runtime_error(
-      format_text("%s is %u here but %u on rank 0; it must match", setting, here, on_rank_zero));
+void require_common_settings(const Job& job) {
+  const Settings& own = job.settings();
+  const CommonSettings zero =
+      job.agree(CommonSettings{job.rank(), own.queue_depth, own.small_team, own.neighborhood_size},
+                [](const auto& a, const auto& b) { return a.rank < b.rank ? a : b; });
+  const auto require = [](const char* setting, uint32_t here, uint32_t on_rank_zero) {
+    if (here == on_rank_zero) return;
+    throw std::runtime_error(
+        format_text("%s is %u here but %u on rank 0; it must match", setting, here, on_rank_zero));
+  };
+  require("NABE_QUEUE_DEPTH", own.queue_depth, zero.queue_depth);
+  require("NABE_SMALL_TEAM", own.small_team, zero.small_team);
+  if (job.launcher())
+    require("GASNET_SUPERNODE_MAXSIZE", own.neighborhood_size, zero.neighborhood_size);
 }
 
-void introduce(Job& job, const Options& options) {
-  const Partition& hosts = job.layout().hosts;
-  Introduction mine;
-  mine.cpus = allowed_cpus();
-  mine.threads = 1 + pollers;
-  if (hosts.my_index() == 0) {
-    mine.memory = memory_limit().bytes;
-    mine.cpu_quota = cpu_quota();
-  }
-  mine.queue_depth = job.settings().queue_depth;
-  mine.small_team = job.settings().small_team;
-  mine.max_segment = job.settings().max_segment ? job.settings().max_segment : options.max_segment;
-  const auto introduction_of = job.exchange()(mine);
-  const Introduction zero = introduction_of(0);
-  require_match("NABE_QUEUE_DEPTH", mine.queue_depth, zero.queue_depth);
-  require_match("NABE_SMALL_TEAM", mine.small_team, zero.small_team);
-
-  const Introduction first = introduction_of(hosts.mates()[0]);
-  const auto host_ranks = static_cast<uint32_t>(hosts.mates().size());
+// The local ranks outside the roster are taken to have as many threads as those in it.
+void measure_crowding(Job& job) {
+  job.learn_local_cpus();
+  const Exchange& exchange = job.exchange();
+  // Only the first member reads the files, here and for the budget.
+  const auto wishes_of = exchange(std::array{1 + pollers, exchange.me() == 0 ? cpu_quota() : 0});
+  size_t threads = 0;
+  for (uint32_t member = 0; member < exchange.members(); ++member) threads += wishes_of(member)[0];
   CpuSet cpus;
-  unsigned threads = 0;
-  for (const Rank rank : hosts.mates()) {
-    const Introduction theirs = introduction_of(rank);
-    cpus |= theirs.cpus;
-    threads += theirs.threads;
-    const SegmentBudget budget = {first.memory, host_ranks, theirs.max_segment};
-    smallest_offer = std::min(smallest_offer, budget.offer());
-    if (rank == job.rank()) segments::budget() = budget;
+  for (const CpuSet& each : job.placement().local_cpus) cpus |= each;
+  engine.set_crowding(threads * job.placement().local_cpus.size() / exchange.members(),
+                      std::min<unsigned>(cpus.count(), wishes_of(0)[1]));
+}
+
+// Once all else has taken its share of the address space.
+void set_budget(Job& job, const Options& options) {
+  const Exchange& exchange = job.exchange();
+  SegmentBudget mine = {
+      exchange.me() == 0 ? memory_limit().bytes : 0,
+      static_cast<uint32_t>(job.layout().hosts.mates().size()),
+      job.settings().max_segment ? job.settings().max_segment : options.max_segment,
+      mappable_share(job.layout().neighborhoods.mates().size(), job.region().size())};
+  const auto budget_of = exchange(mine);
+  mine.host_memory = budget_of(0).host_memory;
+  smallest_offer = UINT64_MAX;
+  for (uint32_t member = 0; member < exchange.members(); ++member) {
+    SegmentBudget theirs = budget_of(member);
+    theirs.host_memory = mine.host_memory;
+    smallest_offer = std::min(smallest_offer, theirs.offer());
+    mine.mappable = std::min(mine.mappable, theirs.mappable);
   }
-  engine.set_crowding(threads, std::min<unsigned>(cpus.count(), first.cpu_quota));
+  segments::budget() = mine;
+}
+
+void share_environment(const char* call) {
+  const Caller caller = {coll::Purpose::kStartUp, call, Scope::kAllButRequests};
+  std::string packed = pack_environment();
+  uint64_t size = packed.size();
+  Team::world().broadcast(&size, sizeof size, caller);
+  packed.resize(size);
+  Team::world().broadcast(packed.data(), size, caller);
+  adopt_environment(packed);
 }
 
 // Also finds the smallest offer among the hosts. Silence means that a peer cannot be reached only
@@ -123,8 +149,8 @@ void make_first_contact(const char* call) {
 std::atomic<link::Link*> watched_link = nullptr;
 
 Activity observe() {
-  static auto* observer = new Observer;
-  Activity activity = observer->observe(coll::stalled_collective());
+  if (stage < Stage::kObservable) return {};
+  Activity activity = per_job<Observer>().observe(coll::stalled_collective());
   if (const link::Link* link = watched_link) activity.queued += link->queued();
   return activity;
 }
@@ -140,13 +166,21 @@ void close_link() {
   if (link::the_link) link::the_link->close();
 }
 
+void watch_job() { watch_lifetime({observe, stop_polling, close_link}); }
+
 }  // namespace
 
+void join(Fences& programs) {
+  Job::join(programs);
+  guarded(nullptr, watch_job);
+}
+
 void start(const Options& options) {
-  if (Job::current())
+  if (has_begun())
     fail(options.call, "this process has already joined its job, and can do so only once");
   guarded(options.call, [&] {
-    Job& job = Job::join(options.ranks);
+    Job& job = Job::current() ? *Job::current() : Job::join(options.ranks);
+    stage = Stage::kBegun;
     if (job.settings().verbose && job.rank() == 0) print_settings();
     pollers = options.threaded ? job.settings().polling_threads : 0;
     // Registering with the kernel is quick only while the process has one thread.
@@ -157,27 +191,34 @@ void start(const Options& options) {
                            .letter = coll::receive_letter,
                            .collectives_begun = coll::collectives_begun};
     rma::open_services(clerks);
-    watch_lifetime({observe, stop_polling, close_link});
+    stage = Stage::kObservable;
+    watch_job();
     RankTable<Peer>(kPeerExtent).fill(Directory::remote_row);
-    introduce(job, options);
-    static const auto* peers = new RankTable<Peer>(kPeerExtent, pshm::Mapping::kCopy);
-    directory.open(job.rank(), peers->rows(), job.layout().neighborhoods.mates());
+    require_common_settings(job);
+    measure_crowding(job);
+    const auto& peers = keep_for_job(RankTable<Peer>(kPeerExtent, pshm::Mapping::kCopy));
+    renew_after_job(directory);
+    directory.open(job.rank(), peers.rows(), job.layout().neighborhoods.mates());
     Team::create_world();
+    std::vector<pshm::Descriptor> low_descriptors;  // until the first connections are made
     if (job.networked()) {
-      const auto low_descriptors = occupy_low_descriptors();
+      low_descriptors = occupy_low_descriptors();
       watched_link = link::the_link = new link::Link(job, clerks);
-      job.connect_neighborhoods(link::the_link->network().info().ip);
-      make_first_contact(options.call);
+      job.start_lifeline();
     }
-    is_started = true;
-    if (!options.defer_pollers) start_pollers(pollers);
+    set_budget(job, options);
+    if (job.networked()) make_first_contact(options.call);
+    share_environment(options.call);
+    stage = Stage::kStarted;
+    start_pollers(options.defer_pollers ? 0 : pollers);
   });
 }
 
-bool started() { return is_started; }
+bool has_begun() { return stage != Stage::kNone; }
+bool started() { return stage >= Stage::kStarted; }
 
 void require_started(const char* call) {
-  if (!is_started) fail(call, "called before gex_Client_Init");
+  if (!started()) fail(call, "called before gex_Client_Init");
 }
 
 unsigned polling_threads() { return pollers; }
@@ -205,6 +246,19 @@ void finalize(const char* call) {
   quiesce({coll::Purpose::kFinalize, call});
   stop_polling();
   turn_threads_away();
+  stage = Stage::kFinalized;
+}
+
+void leave(const char* call) {
+  if (!has_begun()) start({call});
+  if (stage != Stage::kFinalized) finalize(call);
+  stop_pollers(Clock::duration::max());
+  leave_and_go_on();
+  Team::destroy_all(call);
+  watched_link = nullptr;
+  delete std::exchange(link::the_link, nullptr);
+  undo_job_state();
+  stage = Stage::kNone;
 }
 
 }  // namespace nabe::runtime

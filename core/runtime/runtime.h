@@ -1,4 +1,4 @@
-// Start-up and shut-down: puts the layers together, once for each process, for whichever front
+// Start-up and shut-down: puts the layers together, once for each job, for whichever front
 // asks first. When start() returns, every rank has started and can be reached.
 #pragma once
 
@@ -18,8 +18,12 @@ struct Options {
   std::optional<MemoryShare> max_segment = {};  // instead of the default
 };
 
+// Collective, before start(): joins a job that the program hosts. Throws.
+void join(Fences& programs);
 // Ends the job on any failure.
 void start(const Options& options);
+// Whether start() has been called, and whether it has returned.
+bool has_begun();
 bool started();
 // Fails `call` unless it has.
 void require_started(const char* call);
@@ -32,5 +36,8 @@ uint64_t segment_offer_everywhere();
 void quiesce(const Caller& caller);
 // Collective. Quiesces, and closes the library; the program goes on.
 void finalize(const char* call);
+// Collective, in a hosted job. Finalizes, and frees all that the job had, so that another may
+// follow.
+void leave(const char* call);
 
 }  // namespace nabe::runtime

@@ -3,6 +3,7 @@
 #include <cinttypes>
 #include <cstring>
 
+#include "core/config/per_job.h"
 #include "core/config/quantity.h"
 #include "core/job/fail.h"
 
@@ -22,7 +23,7 @@ SegmentView Directory::segment(Rank rank, uint32_t endpoint) const {
 }
 
 void Directory::open_segments(uint32_t endpoint, SegmentView* table) {
-  segments_[endpoint] = new Segments{table, std::vector<SegmentView>(neighbours_)};
+  segments_[endpoint] = &keep_for_job(Segments{table, std::vector<SegmentView>(neighbours_)});
 }
 
 void Directory::set_segment(Rank rank, uint32_t endpoint, const SegmentView& view) {

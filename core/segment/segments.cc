@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 
+#include "core/config/per_job.h"
 #include "core/job/fail.h"
 #include "core/job/rank_table.h"
 #include "core/link/link.h"
@@ -17,6 +18,7 @@ struct State {
   SegmentBudget budget;
   std::array<Endpoint, kMaxEndpoints> endpoints;
   uint32_t endpoint_count = 1;
+  std::map<const Segment*, std::unique_ptr<Segment>> segments;
   bool attached = false;
   std::map<uint32_t, RankTable<SegmentView>> views;  // by endpoint
   pshm::Mapping own;
@@ -24,10 +26,7 @@ struct State {
   std::map<std::pair<Rank, uint32_t>, Block> published;  // by neighbour and endpoint
 };
 
-State& state() {
-  static auto* instance = new State;
-  return *instance;
-}
+State& state() { return per_job<State>(); }
 
 // What other ranks learn of a segment.
 struct Advert {
@@ -91,6 +90,24 @@ uintptr_t agree_on_sizes(std::span<const uint64_t> sizes, const Caller& caller) 
   throw Refusal(Refusal::kResource, "");
 }
 
+Segment& keep(std::unique_ptr<Segment> segment, std::string* why_unexposed = nullptr) {
+  if (link::the_link)
+    segment->window = link::the_link->expose(segment->memory, true, segment->key, why_unexposed);
+  const std::lock_guard lock(state().mutex);
+  const Segment* address = segment.get();
+  return *(state().segments[address] = std::move(segment));
+}
+
+// One rank speaks for all.
+void note_unexposed(std::span<const SegmentView> views, const std::string& why) {
+  const auto unexposed = [](const SegmentView& view) { return !link::is_exposed(view.key); };
+  if (why.empty() || std::ranges::any_of(views.first(directory.me()), unexposed)) return;
+  warn(nullptr, format_text("provider %s cannot register a segment of %s, so its data travels in "
+                            "messages, which is slower: %s",
+                            link::the_link->network().provider().c_str(),
+                            format_bytes(views[directory.me()].size).c_str(), why.c_str()));
+}
+
 }  // namespace
 
 SegmentBudget& budget() { return state().budget; }
@@ -136,9 +153,15 @@ Segment* attach(size_t size, const char* call, void (*prepare)(void*, uintptr_t)
   // against GASNet often take for granted.
   if (size != 0) state().own = job().region().map(extent + offsets[directory.me()], size, address);
   std::byte* mine = state().own.data();
-  Segment* segment = size == 0 ? nullptr : &create(mine, size);
-  if (segment) bind(first_endpoint(), *segment);
-  if (segment && prepare) prepare(mine, size);
+  Segment* segment = nullptr;
+  std::string why_unexposed;
+  if (size != 0) {
+    if (prepare) prepare(mine, size);  // before a card's registration places the pages
+    auto attached = std::make_unique<Segment>();
+    attached->memory = {mine, size};
+    segment = &keep(std::move(attached), &why_unexposed);
+    bind(first_endpoint(), *segment);
+  }
 
   const std::span<SegmentView> views = [] {
     const std::lock_guard lock(state().mutex);
@@ -152,6 +175,7 @@ Segment* attach(size_t size, const char* call, void (*prepare)(void*, uintptr_t)
         rank, 0, {views[rank].base, views[rank].size, views[rank].key, all + offsets[rank]});
   }
   Team::refresh_all();
+  note_unexposed(views, why_unexposed);
   // A quicker rank may send at once, to handlers that this one registers only after it returns.
   Team::world().barrier({caller.purpose, call, Scope::kAllButRequests});
   return segment;
@@ -169,8 +193,7 @@ Segment& create(void* address, size_t size) {
     address = segment->block.rows<std::byte>(size).data();
   }
   segment->memory = {static_cast<std::byte*>(address), size};
-  if (link::the_link) segment->window = link::the_link->expose(segment->memory, true, segment->key);
-  return *segment.release();
+  return keep(std::move(segment));
 }
 
 void destroy(Segment& segment, const char* call) {
@@ -184,7 +207,7 @@ void destroy(Segment& segment, const char* call) {
   }
   if (segment.window) link::the_link->withdraw(segment.window);
   segment.block.discard();
-  delete &segment;
+  state().segments.erase(&segment);
 }
 
 void bind(Endpoint& endpoint, Segment& segment) {

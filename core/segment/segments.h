@@ -44,7 +44,7 @@ inline Endpoint& first_endpoint() { return endpoint(0); }
 Endpoint& create_endpoint();
 
 // Collective over the job; if one rank's is refused, all are. Zero bytes gives no segment.
-// `prepare`, if not null, sees the memory before any other rank can.
+// `prepare`, if not null, sees the memory before the network and any other rank can.
 Segment* attach(size_t size, const char* call, void (*prepare)(void*, uintptr_t));
 
 // `address` is the program's memory, or null.

@@ -5,6 +5,7 @@
 #include <map>
 #include <mutex>
 
+#include "core/config/per_job.h"
 #include "core/event/graveyard.h"
 #include "core/job/fail.h"
 #include "core/job/rank_table.h"
@@ -21,15 +22,12 @@ struct Registry {
   std::map<uint32_t, RankTable<Peer>> pair_rows;  // by remote endpoint, on which alone they depend
 };
 
-Registry& registry() {
-  static auto* instance = new Registry;
-  return *instance;
-}
+Registry& registry() { return per_job<Registry>(); }
 
 }  // namespace
 
 void Team::create_world() {
-  Team& team = *new Team();
+  Team& team = Graveyard<Team>::revive();
   team._peers = &directory.peer(0);
   team._size = directory.size();
   team._rank = directory.me();
@@ -54,7 +52,7 @@ Team& Team::pair(uint32_t local_endpoint, uint32_t remote_endpoint) {
   if (const auto known = pairs.find(key); known != pairs.end()) return *known->second;
   const std::lock_guard lock(registry().mutex);
   if (const auto known = pairs.find(key); known != pairs.end()) return *known->second;
-  Team& team = *new Team();
+  Team& team = Graveyard<Team>::revive();
   team.local_endpoint_ = local_endpoint;
   team.remote_endpoint_ = remote_endpoint;
   team._rank = directory.me();
@@ -132,12 +130,23 @@ Block Team::gather(Bytes mine, const Caller& caller) {
 void Team::destroy(const char* call) {
   enter(call);
   if (this == nabe_world) fail(call, "the job's own team cannot be destroyed");
-  coll::dissolve(std::exchange(group_, nullptr), call);
+  dissolve(call);
+}
+
+void Team::destroy_all(const char* call) {
+  while (!registry().live.empty()) registry().live.back()->dissolve(call);
+  world().dissolve(call);
+  nabe_world = nullptr;
+}
+
+void Team::dissolve(const char* call) {
+  if (group_) coll::dissolve(std::exchange(group_, nullptr), call);
   const std::lock_guard lock(registry().mutex);
-  std::vector<Team*>& live = registry().live;
-  live[place_in_registry_] = live.back();
-  live.back()->place_in_registry_ = place_in_registry_;
-  live.pop_back();
+  if (std::vector<Team*>& live = registry().live; this != nabe_world) {
+    live[place_in_registry_] = live.back();
+    live.back()->place_in_registry_ = place_in_registry_;
+    live.pop_back();
+  }
   *this = Team();
   Graveyard<Team>::bury(*this);
 }

@@ -65,6 +65,8 @@ class Team : public nabe_team {
   // Collective. Each member gives the same list, of this team's ranks; the others an empty one.
   Team* subset(std::span<const Rank> ranks, const char* call);
   void destroy(const char* call);
+  // Once all ranks have left the job. The job's own team and the pairs go too.
+  static void destroy_all(const char* call);
 
   // Collective and blocking: some bytes from each member.
   void all_gather(const void* mine, void* all, size_t bytes, const Caller& caller) {
@@ -81,6 +83,10 @@ class Team : public nabe_team {
   void reduce(std::span<uint64_t> values, nabe_op op, const Caller& caller) {
     run(coll::reduction(values, op, caller.purpose, caller.call), caller);
   }
+  // From the first member.
+  void broadcast(void* data, size_t bytes, const Caller& caller) {
+    collect(coll::Kind::kBroadcast, data, data, bytes, caller);
+  }
   void barrier(const Caller& caller) { collect(coll::Kind::kBarrier, nullptr, nullptr, 0, caller); }
 
   Notes notes;
@@ -95,6 +101,7 @@ class Team : public nabe_team {
   std::vector<Block::Ticket> trade(const Block::Ticket& mine, const Caller& caller);
   void enlist(std::span<Peer> rows, std::span<const Rank> neighbours);
   void refresh() const;
+  void dissolve(const char* call);
   [[noreturn]] static void fail_handle(const Team* team, const char* call);
   [[noreturn]] static void fail_rank(const Team* team, Rank rank, const char* call);
 

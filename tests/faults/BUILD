@@ -69,6 +69,7 @@ nabe_binary(
         "guest_test.cc",
         "setup_test.cc",
         "shapes.h",
+        "sites_test.cc",
         "stops_test.cc",
     ],
     copts = UNOPTIMISED,

@@ -1,5 +1,6 @@
-// The fabric plugin, with a fault in what this rank sends. FAULTY_PLUGIN gives the real one's path,
-// and FAULT is one of: stop, before the first packet; mute; and damage.
+// The fabric plugin, with a fault. FAULTY_PLUGIN gives the real one's path, and FAULT is one of:
+// stop, before the first packet; mute; damage; unexposed, for all memory; shut, for the first
+// provider that is opened; and shut_all.
 #include <dlfcn.h>
 #include <nabe/plugin.h>
 #include <unistd.h>
@@ -28,9 +29,30 @@ nabe_plugin_status send(nabe_net* net, uint64_t peer, const void* packet, size_t
   return real.send(net, peer, bytes.data(), size, error);
 }
 
+nabe_plugin_status refuse(nabe_plugin_error* error) {
+  *error = {"the card is on fire"};
+  return NABE_PLUGIN_FAILED;
+}
+
+nabe_plugin_status open(const nabe_net_options* options, nabe_net** net, nabe_net_info* info,
+                        nabe_plugin_error* error) {
+  static bool first = true;
+  if ((std::exchange(first, false) && fault_is("shut")) || fault_is("shut_all"))
+    return refuse(error);
+  return real.open(options, net, info, error);
+}
+
+nabe_plugin_status expose(nabe_net* net, void* base, size_t size, int writable,
+                          nabe_net_window** window, nabe_net_key* key, nabe_plugin_error* error) {
+  if (fault_is("unexposed")) return refuse(error);
+  return real.expose(net, base, size, writable, window, key, error);
+}
+
 nabe_net_plugin table() {
   nabe_net_plugin plugin = real;
   plugin.send = send;
+  plugin.open = open;
+  plugin.expose = expose;
   return plugin;
 }
 

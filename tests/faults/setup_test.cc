@@ -128,7 +128,7 @@ TEST(Launch, NeighborhoodSizesMustMatch) {
       reported_by_some(run({.shape = kMpirun,
                             .arguments = {"hello"},
                             .around_rank = only_on_rank_one("export GASNET_SUPERNODE_MAXSIZE=2")}),
-                       1, "GASNET_SUPERNODE_MAXSIZE is 2 on rank 1 but 0 on rank 0"));
+                       1, "rank 1: .*GASNET_SUPERNODE_MAXSIZE is 2 here but 0 on rank 0"));
 }
 
 // The roster begins with its maker's version.

@@ -34,6 +34,17 @@ inline Words only_on_rank_one(const std::string& line) {
           "bash"};
 }
 
+// Rank 1's network has a fault of faulty_plugin.cc's.
+inline Plan with_fault(const Shape& shape, const std::string& fault) {
+  return {
+      .shape = shape,
+      .arguments = {"hello"},
+      .environment = {{"NABE_PLUGIN", "faulty"},
+                      {"NABE_PLUGIN_PATH", data_file("tests/faults") + ":" + data_file("net/pmix")},
+                      {"FAULTY_PLUGIN", data_file("net/fabric/libnabe-fabric.so")}},
+      .around_rank = only_on_rank_one("export FAULT=" + fault)};
+}
+
 // Declares a suite whose every TEST_P runs in each of the shapes.
 #define SHAPE_SUITE(Suite, ...)      \
   class Suite : public ShapeTest {}; \

@@ -14,16 +14,6 @@ using namespace std::chrono_literals;
 SHAPE_SUITE(FaultyStart, (Shape{Launcher::kNabeRun, 1, 2}), (Shape{Launcher::kMpirun, 1, 2}));
 SHAPE_SUITE(Suspended, kVariable, kNabeRunAcross);
 
-Plan with_fault(const Shape& shape, const std::string& fault) {
-  return {
-      .shape = shape,
-      .arguments = {"hello"},
-      .environment = {{"NABE_PLUGIN", "faulty"},
-                      {"NABE_PLUGIN_PATH", data_file("tests/faults") + ":" + data_file("net/pmix")},
-                      {"FAULTY_PLUGIN", data_file("net/fabric/libnabe-fabric.so")}},
-      .around_rank = only_on_rank_one("export FAULT=" + fault)};
-}
-
 pid_t await_stopped_rank(const faults::Run& job) {
   for (int i = 0; i < 6000; ++i, std::this_thread::sleep_for(10ms)) {
     for (const pid_t rank : children_of(job.pid())) {

@@ -19,8 +19,9 @@ nabe_fuzz_test(
 nabe_fuzz_test(
     name = "rendezvous",
     parsers = [
+        "core/job/knock.cc",
         "core/job/lifeline.cc",
-        "core/job/rendezvous.cc",
+        "core/launch/rendezvous/leader_server.cc",
     ],
     deps = ["//core/job"],
 )
@@ -28,6 +29,8 @@ nabe_fuzz_test(
 nabe_fuzz_test(
     name = "settings",
     parsers = [
+        "core/config/ip_address.cc",
+        "core/config/network_limits.cc",
         "core/config/quantity.cc",
         "core/config/settings.cc",
     ],

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "core/job/knock.h"
 #include "core/job/lifeline.h"
 #include "core/job/local_socket.h"
-#include "core/job/rendezvous.h"
 #include "core/link/packet.h"
 #include "core/rma/servers.h"
 
@@ -132,11 +132,10 @@ TEST(Service, NothingIsDoneUnlessAllLiesInTheSegment) {
 }
 
 TEST(Rendezvous, OnlyAMemberWithTheSecretIsLetIn) {
-  const std::vector<Rank> members = {0, 1};
-  EXPECT_EQ(check_knock(join(Knock{kSecret, 1}), kSecret, members), 1U);
+  EXPECT_EQ(check_knock(join(Knock{kSecret, 1}), kSecret, 2), 1U);
   for (const Buffer& knock : {join(Knock{{11, 13}, 1}), join(Knock{kSecret, 2}),
                               join(Knock{kSecret, 3}), join(Knock{kSecret, 1}, 'x'), Buffer()}) {
-    EXPECT_FALSE(check_knock(knock, kSecret, members));
+    EXPECT_FALSE(check_knock(knock, kSecret, 2));
   }
 }
 
@@ -149,22 +148,6 @@ TEST(Rendezvous, AnotherUserIsTurnedAway) {
   EXPECT_FALSE(accept_locally(listener));
   const pshm::Descriptor member = connect_locally(name);
   EXPECT_TRUE(member && accept_locally(listener));
-}
-
-TEST(Rendezvous, ARankOfAnotherReleaseIsNamed) {
-  // A greeting begins with the version.
-  Buffer greeting;
-  const Exchange exchange = {[&](Bytes mine) { greeting.assign(mine.begin(), mine.end()); },
-                             [&](Rank /*rank*/, std::span<std::byte> theirs) {
-                               std::ranges::copy(greeting, theirs.begin());
-                               theirs[0] = std::byte{'9'};
-                             }};
-  try {
-    rendezvous(exchange, {1, 2, {}}, 0);
-    ADD_FAILURE();
-  } catch (const std::runtime_error& error) {
-    EXPECT_THAT(error.what(), testing::MatchesRegex("rank 1 runs Nabe 0.* rank 0 runs Nabe 9.*"));
-  }
 }
 
 TEST(Lifeline, ANoticeNeedsTheSecretAndKnownRanks) {

@@ -1,8 +1,7 @@
-// What strangers can send to a neighborhood's socket and to a lifeline.
-#include "core/job/rendezvous.h"
-
+// What strangers can send to a neighborhood's socket, to its leader and to a lifeline.
 #include <cstring>
 
+#include "core/job/knock.h"
 #include "core/job/lifeline.h"
 
 namespace nabe {
@@ -10,13 +9,16 @@ namespace nabe {
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   constexpr Secret kSecret = {0, 1};
   constexpr Rank kRanks = 5;
-  constexpr std::array<Rank, 2> kMembers = {2, 3};
   const auto bytes = std::as_bytes(std::span(data, size));
   const bool has_secret =
       size >= sizeof kSecret && std::memcmp(data, &kSecret, sizeof kSecret) == 0;
 
-  if (const std::optional<Rank> rank = check_knock(bytes, kSecret, kMembers)) {
-    if (!has_secret || (*rank != 2 && *rank != 3)) abort();
+  if (const std::optional<Rank> rank = check_knock(bytes, kSecret, kRanks)) {
+    if (!has_secret || *rank >= kRanks) abort();
+  }
+  if (const auto request =
+          parse_leader_request({reinterpret_cast<const char*>(data), size}, kSecret)) {
+    if (!has_secret || request->kind > LeaderRequest::kAddresses) abort();
   }
   if (const std::optional<Notice> notice = parse_notice(bytes, kSecret, kRanks)) {
     if (!has_secret || notice->from >= kRanks || notice->status > 255) abort();

@@ -1,4 +1,4 @@
-// load LIBRARY: calls the function `run` of a library that it loads privately.
+// load LIBRARY: calls the function `run` of a library that it loads privately, and then unloads it.
 #include <dlfcn.h>
 #include <stdio.h>
 
@@ -10,5 +10,5 @@ int main(int argc, char** argv) {
     return 1;
   }
   run();
-  return 0;
+  return dlclose(library);
 }

@@ -3,6 +3,7 @@
 
 #include "core/am/safe_lock.h"
 #include "core/api/gex/front.h"
+#include "core/config/per_job.h"
 
 using namespace nabe;
 using namespace nabe::gex;
@@ -72,6 +73,7 @@ void gex::register_handlers(std::span<gex_AM_Entry_t> table, bool any_shape) {
       entry.gex_index = highest--;
     }
     entries[entry.gex_index] = entry;
+    renew_after_job(entries[entry.gex_index]);
     am::handlers.add(entry.gex_index,
                      {entry.gex_fnptr,
                       static_cast<uint8_t>((any_shape ? ~0U : entry.gex_flags) & am::kAnyTraits),

@@ -1,8 +1,8 @@
 #include "core/job/job.h"
 
-#include <cstring>
-
 #include "core/api/gex/front.h"
+#include "core/config/environment.h"
+#include "core/config/per_job.h"
 #include "core/job/lifetime.h"
 #include "core/progress/pollers.h"
 #include "core/runtime/runtime.h"
@@ -75,7 +75,8 @@ int gex::refuse(int code, const char* call, const std::string& reason) {
 
 void gex::start_client(const char* name, gex_Flags_t flags, bool threaded, const char* call,
                        uint32_t ranks) {
-  client = {strdup(name), {nullptr, flags}, threaded};
+  client = {keep_for_job(std::string(name)).c_str(), {nullptr, flags}, threaded};
+  renew_after_job(client);
   runtime::start(
       {call, threaded, (flags & GEX_FLAG_DEFER_THREADS) != 0, ranks, clients_segment_limit(call)});
 }
@@ -84,7 +85,7 @@ int nabe_client_init(gex_Client_t* client_out, gex_EP_t* ep, gex_TM_t* tm, const
                      gex_Flags_t flags, int threaded, const char* /*idents*/) {
   constexpr const char* kCall = "gex_Client_Init";
   if (!name) return refuse(GASNET_ERR_BAD_ARG, kCall, "the client's name is null");
-  if (Job::current())
+  if (runtime::has_begun())
     return refuse(GASNET_ERR_NOT_INIT, kCall, "this process already has its one client");
   start_client(name, flags, threaded != 0, kCall);
   give(client_out, &client);
@@ -117,7 +118,7 @@ int gex_System_GetVerboseErrors() { return verbose_errors; }
 void gex_System_SetVerboseErrors(int enable) { verbose_errors = enable != 0; }
 const char* gasnet_ErrorName(int code) { return error_for(code).name; }
 const char* gasnet_ErrorDesc(int code) { return error_for(code).description; }
-char* gasnet_getenv(const char* name) { return getenv(name); }
+char* gasnet_getenv(const char* name) { return job_variable(name); }
 
 void gex_System_QueryNbrhdInfo(gex_RankInfo_t** ranks, gex_Rank_t* count, gex_Rank_t* my_index) {
   describe(joined(__func__).layout().neighborhoods, ranks, count, my_index);

@@ -1,5 +1,7 @@
 #include <nabe/layout.h>
 
+#include "core/config/per_job.h"
+#include "core/job/fail.h"
 #include "core/job/job.h"
 #include "core/link/link.h"
 #include "core/runtime/runtime.h"
@@ -25,7 +27,8 @@ const char* nabe_launcher() {
 }
 
 const char* nabe_network_plugin() {
-  return network(__func__) ? job().settings().plugin.c_str() : nullptr;
+  const link::Network* used = network(__func__);
+  return used ? used->plugin().c_str() : nullptr;
 }
 
 const char* nabe_network_provider() {
@@ -36,6 +39,26 @@ const char* nabe_network_provider() {
 const char* nabe_network_address() {
   const link::Network* used = network(__func__);
   return used ? used->info().address_text : nullptr;
+}
+
+const char* nabe_network_card() {
+  const link::Network* used = network(__func__);
+  return used && used->info().card[0] != '\0' ? used->info().card : nullptr;
+}
+
+const char* nabe_network_interface() {
+  struct Interface {
+    std::string name = interface_with(job().ip());
+  };
+  if (!network(__func__)) return nullptr;
+  return guarded(__func__, [] { return per_job<Interface>().name.c_str(); });
+}
+
+nabe_start_up_counts_t nabe_start_up_counts() {
+  const link::Network* used = network(__func__);
+  const FenceCounts& counts = job().placement().counts;
+  return {counts.fences, counts.bytes_published, counts.records_fetched, counts.bytes_fetched,
+          used ? used->addresses().fetches() : 0};
 }
 
 const char* nabe_why_apart() {

@@ -1,5 +1,6 @@
 #include <array>
 #include <cerrno>
+#include <clocale>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -8,6 +9,7 @@
 #include <set>
 #include <string>
 
+#include "core/config/environment.h"
 #include "core/config/quantity.h"
 #include "core/config/settings.h"
 #include "core/job/fail.h"
@@ -31,12 +33,13 @@ std::optional<int64_t> parse_integer(const char* text, uint64_t unit) {
 }
 
 std::optional<double> parse_real(const char* text) {
+  static const locale_t plain = newlocale(LC_ALL_MASK, "C", nullptr);  // whatever the program's is
   char* end = nullptr;
-  double value = std::strtod(text, &end);
+  double value = strtod_l(text, &end, plain);
   if (end == text) return std::nullopt;
   end += std::strspn(end, " \t");
   if (*end == '/') {
-    const double divisor = std::strtod(end + 1, &end);
+    const double divisor = strtod_l(end + 1, &end, plain);
     if (divisor == 0) return std::nullopt;
     value /= divisor;
   }
@@ -87,7 +90,7 @@ char* gasnett_format_number(int64_t value, char* buffer, size_t capacity, int is
   return buffer;
 }
 
-char* gasnett_getenv(const char* name) { return name ? std::getenv(name) : nullptr; }
+char* gasnett_getenv(const char* name) { return name ? nabe::job_variable(name) : nullptr; }
 
 void gasnett_setenv(const char* name, const char* value) {
   if (setenv(name, value, 1) != 0) nabe::fail(__func__, "\"%s\": %s", name, std::strerror(errno));

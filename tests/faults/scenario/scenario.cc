@@ -10,6 +10,7 @@ namespace scenario {
 namespace {
 
 const Entry* entries = nullptr;
+uint64_t rounds = 0;  // of communicate(), in this job
 
 void on_ping(gex_Token_t token, void* bytes, size_t size) {
   gex_AM_ReplyMedium0(token, kPong, bytes, size, GEX_EVENT_NOW, 0);
@@ -35,9 +36,14 @@ Entry::Entry(const char* its_name, void (*body)(), const char* its_message, bool
   entries = this;
 }
 
+void unmet(const char* condition, const char* file, int line) {
+  gasnett_fatalerror("failed at %s:%d: %s", file, line, condition);
+}
+
 void join_without_segment() {
   gex_Client_Init(&client, &endpoint, &world, "SCENARIO", nullptr, nullptr, 0);
   me = gex_TM_QueryRank(world);
+  rounds = 0;
   ranks = gex_TM_QuerySize(world);
   note("pid", getpid());
   note(gasnett_gethostname(), getpid());
@@ -92,8 +98,8 @@ void ping(gex_Rank_t rank) {
 }
 
 void communicate() {
-  static uint64_t round = 0;
-  const gex_Rank_t peer = (me + ++round) % ranks;
+  const uint64_t round = ++rounds;
+  const gex_Rank_t peer = (me + round) % ranks;
   ping(peer);
   std::array<uint64_t, 1000> out;
   std::array<uint64_t, 1000> in;

@@ -31,7 +31,8 @@ struct Entry {
   const scenario::Entry name##_entry(#name, run_##name); \
   void run_##name()
 
-#define REQUIRE(condition) ((condition) ? (void)0 : gasnett_fatalerror("failed: %s", #condition))
+#define REQUIRE(condition) ((condition) ? (void)0 : scenario::unmet(#condition, __FILE__, __LINE__))
+[[noreturn]] void unmet(const char* condition, const char* file, int line);
 
 constexpr size_t kSegment = 1 << 20;
 enum Handler : gex_AM_Index_t { kPing = GEX_AM_INDEX_BASE, kPong, kCall, kUnregistered };

@@ -1,0 +1,42 @@
+// Makes a job of processes that a foreign launcher or the program has started, in three fences:
+// rank 0 gives the job's secret; the ranks sign in on their hosts; each neighborhood gives a
+// record. Host names only suggest who shares memory: a neighborhood is ranks that reached the same
+// socket.
+#pragma once
+
+#include <memory>
+
+#include "core/config/machine.h"
+#include "core/job/layout.h"
+#include "core/launch/rendezvous/fences.h"
+#include "core/launch/rendezvous/leader_tree.h"
+
+namespace nabe {
+
+// A row of the table of leaders that a neighborhood shares.
+struct LeaderRow {
+  Contact contact() const { return {rank, greeting, host.str(), {address}}; }
+
+  Rank rank;
+  HostAddress address;
+  uint64_t greeting;
+  FixedText<72> host;
+};
+
+struct Placement {
+  Layout layout;
+  Roster roster;
+  pshm::Descriptor region;
+  std::vector<CpuSet> local_cpus = {};  // of the ranks that share this one's sockets
+  uint32_t local_index = 0;
+  // The rest are for a job without a supervisor.
+  FenceCounts counts = {};
+  std::span<const LeaderRow> leaders = {};    // by neighborhood, if there are several
+  std::unique_ptr<LeaderServer> server = {};  // this and the tree: on their leaders only
+  LeaderTree tree = {};
+};
+
+// Collective. Throws.
+Placement rendezvous(Fences& fences, const Settings& settings);
+
+}  // namespace nabe
