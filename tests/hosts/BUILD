@@ -9,6 +9,7 @@ nabe_binary(
         "-O0",
         "-U_FORTIFY_SOURCE",
     ],
+    linkopts = ["-lgmock"],
     deps = ["//tests/faults:driver"],
 )
 
@@ -21,5 +22,6 @@ sh_test(
         "two-hosts.sh",
         ":cases",
         "//tests/behaviour:behaviour_program",
+        "//tools/nabe",
     ],
 )

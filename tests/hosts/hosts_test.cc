@@ -1,4 +1,5 @@
 // Jobs under mpirun on two hosts made of namespaces, two ranks on each.
+#include <gmock/gmock.h>
 #include <signal.h>
 
 #include <thread>
@@ -26,6 +27,35 @@ class Hosts : public testing::Test {
                             {"OMPI_MCA_plm_rsh_agent", data_file("tests/hosts/remote-shell.sh")}},
             .around_launcher = {data_file("tests/hosts/two-hosts.sh")},
             .launcher_options = {"--host", "alpha:2,beta:2", "--bind-to", "none"}};
+  }
+
+  // A job that says which interfaces it uses, after some shell on alpha, where each command ends
+  // with a semicolon.
+  static Plan site(const std::string& commands) {
+    Plan changed = plan({"describe_network"});
+    // The kernel takes up to a second to mark a link as running.
+    changed.around_launcher.insert(changed.around_launcher.end(),
+                                   {"sh", "-ec", commands + " sleep 1.2; exec \"$@\"", "sh"});
+    return changed;
+  }
+
+  // $N is 1 on alpha, and 2 on beta.
+  static std::string on_each(const std::string& line) {
+    return "N=1 sh -ec '" + line + "'; N=2 ip netns exec beta sh -ec '" + line + "';";
+  }
+
+  static std::string firewall(const std::string& rule) {
+    return "nft \"table inet t { chain c { type filter hook input priority 0; " + rule + "; }; }\"";
+  }
+
+  inline static const std::string kSecondLink =
+      "ip link add fast type veth peer name fast netns beta;" +
+      on_each("ip address add 10.1.0.$N/24 dev fast; ip link set fast mtu 9000 up");
+
+  static void expect_all_use(const Plan& job, const std::string& pattern) {
+    const Outcome outcome = run(job);
+    EXPECT_TRUE(ended_quietly(outcome));
+    EXPECT_THAT(outcome.out, testing::MatchesRegex("([a-z]+ uses " + pattern + "[^\n]*\n){4}"));
   }
 
   // Runs nft on the host of that process.
@@ -110,7 +140,76 @@ TEST_F(Hosts, AnUnreachablePeerIsNamedAtStartUp) {
        "nft 'table inet t { chain c { type filter hook input priority 0; iifname wire tcp dport != "
        "2000-2010 tcp flags == syn drop; }; }'; exec \"$@\"",
        "sh"});
-  EXPECT_TRUE(reported_by_some(run(walled), 1, "cannot reach rank 0 on alpha .10.0.0.1."));
+  EXPECT_TRUE(reported_by_some(run(walled), 1,
+                               "cannot reach rank 0 on alpha .10.0.0.1. from beta; tried 10.0.0.1 "
+                               "port [0-9]+: .*timed out"));
+}
+
+TEST_F(Hosts, ARangeOfPortsGetsAJobThroughAFirewall) {
+  Plan walled =
+      site(on_each(firewall("iifname wire tcp dport != 2000-2013 tcp flags == syn drop")));
+  walled.environment["OMPI_MCA_oob_tcp_dynamic_ipv4_ports"] = "2000-2010";
+  walled.environment["NABE_PORTS"] = "2011-2013";
+  expect_all_use(walled, "wire at 10.0.0.[12]:201[123]");
+}
+
+TEST_F(Hosts, AContainerBridgeWithOneAddressEverywhereIsPassedOver) {
+  expect_all_use(
+      site(on_each("ip link add docker0 mtu 9000 type veth peer name inner; ip address add "
+                   "1.17.0.1/16 dev docker0; ip link set docker0 up; ip link set inner up")),
+      "wire");
+}
+
+TEST_F(Hosts, TheBetterLinkIsTakenUnlessItIsBlockedOrExcluded) {
+  expect_all_use(site(kSecondLink), "fast at 10.1.0.[12]:");
+  expect_all_use(site(kSecondLink + on_each(firewall("iifname fast drop"))), "wire");
+  expect_all_use(site(kSecondLink + firewall("iifname fast tcp flags == syn drop") + ";"), "wire");
+  for (const auto& [name, value] : {std::pair{"NABE_INTERFACES", "^f*"},
+                                    {"NABE_INTERFACES", "10.0.0.0/24"},
+                                    {"FI_TCP_IFACE", "wire"}}) {
+    Plan told = site(kSecondLink);
+    told.environment[name] = value;
+    told.launcher_options.insert(told.launcher_options.end(), {"-x", name});
+    expect_all_use(told, "wire");
+  }
+}
+
+TEST_F(Hosts, ALinkThatAThirdHostLacksIsPassedOver) {
+  Plan three =
+      site(kSecondLink +
+           "echo 10.0.1.3 gamma >>/run/hosts; ip netns add gamma; ip link add side type veth "
+           "peer name wire netns gamma; ip address add 10.0.1.1/24 dev side; ip link set side "
+           "up; echo 1 >/proc/sys/net/ipv4/ip_forward; ip -n beta route add 10.0.1.0/24 via "
+           "10.0.0.1; ip netns exec gamma sh -ec 'ip address add 10.0.1.3/24 dev wire; ip link "
+           "set wire up; ip link set lo up; ip route add 10.0.0.0/24 via 10.0.1.1';");
+  three.launcher_options[1] = "alpha:2,beta:1,gamma:1";
+  expect_all_use(three, "wire");
+}
+
+TEST_F(Hosts, IPv6Serves) {
+  Plan six = site(on_each("ip address add fd00::$N/64 dev wire nodad"));
+  six.environment["NABE_INTERFACES"] = "fd00::/8";
+  six.launcher_options.insert(six.launcher_options.end(), {"-x", "NABE_INTERFACES"});
+  expect_all_use(six, "wire at .fd00::[12].:");
+}
+
+TEST_F(Hosts, AFilterThatLeavesNothingNamesWhatItExcluded) {
+  Plan told = site("");
+  told.environment["NABE_INTERFACES"] = "ib0";
+  const Outcome outcome = run(told);
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, testing::ContainsRegex("ib0.*; wire .10.0.0.[12]. is not allowed"));
+}
+
+TEST_F(Hosts, TheDoctorTestsEveryPath) {
+  Plan doctor = site(kSecondLink);
+  doctor.program = "tools/nabe/nabe";
+  doctor.arguments = {"doctor"};
+  const Outcome outcome = run(doctor);
+  EXPECT_TRUE(ended_quietly(outcome));
+  EXPECT_THAT(outcome.out, testing::ContainsRegex(
+                               "beta +provider .*, no card, interface fast, .*locked memory"));
+  EXPECT_THAT(outcome.out, testing::ContainsRegex("from beta +reaches alpha"));
 }
 
 TEST_F(Hosts, AStoppedRankIsNotDeclaredDead) {

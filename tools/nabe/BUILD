@@ -77,6 +77,7 @@ nabe_binary(
         "bench.cc",
         "client.h",
         "doctor.cc",
+        "doctor_job.cc",
         "info.cc",
         "main.cc",
         "status.cc",

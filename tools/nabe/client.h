@@ -1,9 +1,12 @@
 // Makes this program a rank, as any client becomes one.
 #pragma once
 
+#include <gasnet_coll.h>
 #include <gasnetex.h>
 
 #include <stdexcept>
+
+#include "tools/nabe/commands.h"
 
 namespace nabe::command {
 
@@ -17,5 +20,26 @@ inline gex_TM_t join_job() {
   }
   return world;
 }
+
+// Collective. Every rank's words, by rank; all give as many.
+inline std::vector<Words> gather(gex_TM_t world, const Words& mine) {
+  std::string packed;
+  for (const std::string& word : mine) packed.append(word).push_back('\0');
+  const uint64_t size = packed.size();
+  uint64_t stride = 0;
+  gex_Event_Wait(gex_Coll_ReduceToAllNB(world, &stride, &size, GEX_DT_U64, sizeof size, 1,
+                                        GEX_OP_MAX, nullptr, nullptr, 0));
+  packed.resize(stride);
+  std::vector<Words> all(gex_TM_QuerySize(world));
+  std::string bytes(stride * all.size(), '\0');
+  gex_Event_Wait(nabe_all_gather(world, bytes.data(), packed.data(), stride));
+  for (size_t rank = 0; rank < all.size(); ++rank) {
+    const char* next = &bytes[rank * stride];
+    while (all[rank].size() < mine.size()) next += all[rank].emplace_back(next).size() + 1;
+  }
+  return all;
+}
+
+inline std::string text_or_empty(const char* text) { return text ? text : ""; }
 
 }  // namespace nabe::command

@@ -24,19 +24,20 @@ namespace {
 constexpr rlim_t kEnoughDescriptors = 1024;
 constexpr rlim_t kEnoughProcesses = 1024;
 
-rlim_t limit_on(int resource) {
-  rlimit limit = {};
-  getrlimit(resource, &limit);
-  return limit.rlim_cur;
-}
-
 class Examination {
  public:
-  void conduct() {
+  std::vector<Finding> conduct() {
     examine_machine();
     const bool settings_hold = examine_settings();
     const bool networked = examine_network();
+    examine_interfaces();
     examine_launchers();
+    examine_transports(settings_hold, networked);
+    return findings_;
+  }
+
+ private:
+  void examine_transports(bool settings_hold, bool networked) {
     section_ = "self-test";
     if (!settings_hold) return note("both transports", "skipped until the settings are right");
     test_itself("shared memory", 0);
@@ -44,17 +45,14 @@ class Examination {
     test_itself("network", 1);
   }
 
-  std::vector<Finding> findings;
-
- private:
   void note(const std::string& subject, const std::string& text) {
-    findings.push_back({section_, subject, text});
+    findings_.push_back({section_, subject, text});
   }
 
   // Qualifies the last note.
   void flag(Finding::Level level, const std::string& remedy) {
-    findings.back().level = level;
-    findings.back().remedy = remedy;
+    findings_.back().level = level;
+    findings_.back().remedy = remedy;
   }
 
   rlim_t note_limit(const char* subject, int resource, bool in_bytes) {
@@ -84,8 +82,9 @@ class Examination {
       flag(Finding::kWarning, "shared memory counts as a file; run ulimit -f unlimited");
     }
     note_limit("locked memory", RLIMIT_MEMLOCK, true);
-    if (limit_on(RLIMIT_MEMLOCK) < memory.bytes && access("/sys/class/infiniband", F_OK) == 0) {
-      flag(Finding::kWarning, "network hardware locks whole segments; run ulimit -l unlimited");
+    if (limit_on(RLIMIT_MEMLOCK) < memory.bytes && has_rdma_card()) {
+      flag(Finding::kWarning,
+           "a card locks whole segments, and a larger one is slower; run ulimit -l unlimited");
     }
     if (note_limit("descriptors", RLIMIT_NOFILE, false) < kEnoughDescriptors) {
       flag(Finding::kWarning, "a TCP provider takes one for each peer; run ulimit -n 4096");
@@ -137,30 +136,38 @@ class Examination {
       table = plugin.table;
     } catch (const net::LoadError& error) {
       note("plugin " + name, error.what());
-      flag(Finding::kWarning, remedy);
+      if (remedy) flag(Finding::kWarning, remedy);
     }
     return table;
   }
 
+  // Only the preferred plugin must work.
   bool examine_network() {
-    section_ = "network";
-    const nabe_net_plugin* plugin =
-        note_plugin(settings_.plugin, net::load_network,
-                    "a job of several neighborhoods needs it; install libfabric (Debian: "
-                    "libfabric1), and check NABE_PLUGIN and NABE_PLUGIN_PATH");
-    if (!plugin) return false;
-    const bool on_this_host = examine_providers(*plugin, true);
-    examine_providers(*plugin, false);
+    const std::vector<std::string> names = network_plugins(settings_);
+    bool on_this_host = false;
+    for (const std::string& name : names) {
+      section_ = "network";
+      const bool preferred = name == names[0];
+      const nabe_net_plugin* plugin = note_plugin(
+          name, net::load_network,
+          preferred ? "a job of several neighborhoods needs a plugin; install libfabric (Debian: "
+                      "libfabric1), and check NABE_PLUGIN and NABE_PLUGIN_PATH"
+                    : nullptr);
+      if (!plugin) continue;
+      on_this_host |= examine_providers(name, *plugin, true, preferred);
+      examine_providers(name, *plugin, false, preferred);
+    }
     return on_this_host;
   }
 
-  bool examine_providers(const nabe_net_plugin& plugin, bool loopback_only) {
-    section_ = loopback_only ? "providers on one host" : "providers across hosts";
+  bool examine_providers(const std::string& name, const nabe_net_plugin& plugin, bool loopback_only,
+                         bool preferred) {
+    section_ = name + (loopback_only ? " providers on one host" : " providers across hosts");
     taken_.clear();
     const auto report = [](void* owner, const char* provider, const char* passed_over) {
       Examination& self = *static_cast<Examination*>(owner);
       self.note(provider, passed_over           ? std::string("passed over: ") + passed_over
-                          : self.taken_.empty() ? "taken: the fastest that works"
+                          : self.taken_.empty() ? "taken: the fastest of this plugin's that works"
                                                 : "works, but ranks below " + self.taken_);
       if (!passed_over && self.taken_.empty()) self.taken_ = provider;
     };
@@ -169,13 +176,26 @@ class Examination {
       return true;
     }
     note("provider", error.text);
-    if (loopback_only) {
+    if (preferred && loopback_only) {
       flag(Finding::kProblem, "check FI_PROVIDER and NABE_FABRIC_FORCE, and that loopback is up");
-    } else {
-      flag(Finding::kWarning,
-           "check FI_PROVIDER, and that FI_TCP_IFACE names an interface that is up");
+    } else if (preferred) {
+      flag(Finding::kWarning, "check FI_PROVIDER and GASNET_OFI_DEVICE");
     }
     return false;
+  }
+
+  void examine_interfaces() {
+    section_ = "interfaces across hosts, best first";
+    try {
+      for (const HostAddress& address : list_addresses(settings_.interfaces)) {
+        const std::string speed = fmt::format(", {} Mb/s", address.megabits);
+        note(interface_with(address.ip), fmt::format("{}/{}{}", address.ip.text(), address.prefix,
+                                                     address.megabits != 0 ? speed : ""));
+      }
+    } catch (const std::runtime_error& error) {
+      note("interface", error.what());
+      flag(Finding::kWarning, "to span hosts, bring one up, and check NABE_INTERFACES");
+    }
   }
 
   void examine_launchers() {
@@ -183,8 +203,10 @@ class Examination {
     note_plugin("pmix", net::load_launcher,
                 "a job under mpirun, prterun or srun needs it; install PMIx (Debian: libpmix2), "
                 "and check NABE_PLUGIN_PATH");
+    note_plugin("pmi", net::load_launcher,
+                "a job under MPICH's mpiexec, Flux or plain srun needs it; check NABE_PLUGIN_PATH");
     const std::optional<std::string> launcher = find_launcher();
-    note("for --hosts", launcher.value_or("no mpirun, prterun or srun in PATH"));
+    note("for --hosts", launcher.value_or("no launcher in PATH"));
     if (!launcher) flag(Finding::kWarning, "to span hosts, install Open MPI (Debian: openmpi-bin)");
   }
 
@@ -215,7 +237,8 @@ class Examination {
              neighborhood_size));
   }
 
-  const char* section_ = "";
+  std::vector<Finding> findings_;
+  std::string section_;
   Settings settings_;
   std::string taken_;
 };
@@ -243,9 +266,9 @@ std::string format_findings(const std::vector<Finding>& findings) {
 }  // namespace
 
 int doctor(const DoctorOptions& options) {
-  Examination examination;
-  examination.conduct();
-  const std::vector<Finding>& findings = examination.findings;
+  const bool in_job = Invitation::is_in_environment() || detect_launcher();
+  const std::vector<Finding> findings = in_job ? examine_job() : Examination().conduct();
+  if (findings.empty()) return 0;
   fmt::print("{}", options.json ? to_json(findings) : format_findings(findings));
   return std::ranges::count(findings, Finding::kProblem, &Finding::level) == 0 ? 0 : 1;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 namespace nabe::command {
 
@@ -19,5 +20,8 @@ struct Finding {
   Level level = kOk;
   std::string remedy = {};
 };
+
+// Collective. Joins the job that this process was started in; only rank 0 gets findings.
+std::vector<Finding> examine_job();
 
 }  // namespace nabe::command

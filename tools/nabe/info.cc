@@ -15,35 +15,15 @@
 namespace nabe::command {
 namespace {
 
-// Collective. Every rank's words, by rank.
-std::vector<Words> gather(gex_TM_t world, const Words& mine) {
-  std::string packed;
-  for (const std::string& word : mine) packed.append(word).push_back('\0');
-  const uint64_t size = packed.size();
-  uint64_t stride = 0;
-  gex_Event_Wait(gex_Coll_ReduceToAllNB(world, &stride, &size, GEX_DT_U64, sizeof size, 1,
-                                        GEX_OP_MAX, nullptr, nullptr, 0));
-  packed.resize(stride);
-  std::vector<Words> all(gex_TM_QuerySize(world));
-  std::string bytes(stride * all.size(), '\0');
-  gex_Event_Wait(nabe_all_gather(world, bytes.data(), packed.data(), stride));
-  for (size_t rank = 0; rank < all.size(); ++rank) {
-    const char* next = &bytes[rank * stride];
-    while (all[rank].size() < mine.size()) next += all[rank].emplace_back(next).size() + 1;
-  }
-  return all;
-}
-
-std::string text_or_empty(const char* text) { return text ? text : ""; }
-
 JobInfo survey(gex_TM_t world) {
   struct Numbers {
     int pid;
     uint32_t host, neighborhood, bound, packages, numa_nodes, cores, hardware_threads;
     uint64_t memory;
   };
-  enum Text { kHost, kCpu, kCpus, kNodes, kAddress, kReason };
+  enum Text { kHost, kCpu, kCpus, kNodes, kAddress, kReason, kCard, kInterface };
 
+  const nabe_start_up_counts_t start_up = nabe_start_up_counts();
   const Topology topology;
   Numbers mine = {getpid(),
                   0,
@@ -60,7 +40,8 @@ JobInfo survey(gex_TM_t world) {
   const std::vector<Words> texts =
       gather(world, {gasnett_gethostname(), topology.cpu_model(), topology.own_cpus(),
                      topology.own_numa_nodes(), text_or_empty(nabe_network_address()),
-                     text_or_empty(nabe_why_apart())});
+                     text_or_empty(nabe_why_apart()), text_or_empty(nabe_network_card()),
+                     text_or_empty(nabe_network_interface())});
   gex_Event_Wait(gex_Coll_BarrierNB(world, 0));
 
   JobInfo job = {nabe_version(),
@@ -69,7 +50,10 @@ JobInfo survey(gex_TM_t world) {
                  text_or_empty(nabe_network_provider()),
                  {},
                  {},
-                 {}};
+                 {},
+                 start_up.fences,
+                 start_up.records_fetched,
+                 start_up.bytes_fetched};
   // Hosts and neighborhoods are numbered in the order of their first ranks.
   for (uint32_t rank = 0; rank < numbers.size(); ++rank) {
     const Numbers& its = numbers[rank];
@@ -83,7 +67,7 @@ JobInfo survey(gex_TM_t world) {
     }
     job.neighborhoods[its.neighborhood].ranks.push_back(rank);
     job.ranks.push_back({rank, its.pid, its.host, its.neighborhood, its.bound != 0, text[kCpus],
-                         text[kNodes], text[kAddress]});
+                         text[kNodes], text[kAddress], text[kCard], text[kInterface]});
   }
   return job;
 }
@@ -115,22 +99,32 @@ void add_neighborhood(Words& lines, const JobInfo& job, size_t number) {
   }
   for (const uint32_t rank : neighborhood.ranks) {
     const JobInfo::Member& member = job.ranks[rank];
-    lines.push_back(fmt::format("    rank {}: pid {}, {}{}", rank, member.pid,
-                                describe_binding(member),
-                                member.address.empty() ? "" : ", at " + member.address));
+    lines.push_back(fmt::format(
+        "    rank {}: pid {}, {}{}", rank, member.pid, describe_binding(member),
+        member.address.empty() ? ""
+                               : ", at " + member.address + " on " +
+                                     (member.card.empty() ? member.interface : member.card)));
   }
+}
+
+std::string describe_launcher(const std::string& name) {
+  return name == "pmix" ? "a PMIx launcher" : name == "pmi" ? "a PMI launcher" : "Nabe";
 }
 
 Words describe_tree(const JobInfo& job) {
   Words lines = {fmt::format("Nabe {}: {} in {} on {}, started by {}", job.version,
                              counted(job.ranks.size(), "rank"),
                              counted(job.neighborhoods.size(), "neighborhood"),
-                             counted(job.hosts.size(), "host"),
-                             job.launcher == "pmix" ? "a PMIx launcher" : "Nabe"),
+                             counted(job.hosts.size(), "host"), describe_launcher(job.launcher)),
                  "within a neighborhood: shared memory"};
   if (!job.provider.empty()) {
     lines.push_back(
         fmt::format("between neighborhoods: plugin {}, provider {}", job.plugin, job.provider));
+  }
+  if (job.fences != 0) {
+    lines.push_back(fmt::format("start-up: {}; rank 0 read {}, of {} in all",
+                                counted(job.fences, "fence"), counted(job.records_read, "record"),
+                                counted(job.bytes_read, "byte")));
   }
   for (size_t host = 0; host < job.hosts.size(); ++host) {
     lines.emplace_back();

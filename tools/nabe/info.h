@@ -16,7 +16,9 @@ struct JobInfo {
     bool bound;
     std::string cpus;
     std::string numa_nodes;
-    std::string address;  // on the network, if the job uses one
+    std::string address;  // this and the rest: on the network, if the job uses one
+    std::string card;
+    std::string interface;
   };
 
   struct Neighborhood {
@@ -39,6 +41,7 @@ struct JobInfo {
   std::vector<Host> hosts;
   std::vector<Neighborhood> neighborhoods;
   std::vector<Member> ranks;
+  uint64_t fences, records_read, bytes_read;  // what rank 0 asked of the launcher
 };
 
 }  // namespace nabe::command

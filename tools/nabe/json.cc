@@ -83,13 +83,19 @@ std::string to_json(const JobInfo& job) {
                      {"bound", member.bound},
                      {"cpus", member.cpus},
                      {"numa_nodes", member.numa_nodes},
-                     {"address", text_or_null(member.address)}});
+                     {"address", text_or_null(member.address)},
+                     {"card", text_or_null(member.card)},
+                     {"interface", text_or_null(member.interface)}});
   }
   const Json network = {{"plugin", job.plugin}, {"provider", job.provider}};
   return dump({{"version", job.version},
                {"launcher", job.launcher},
                {"size", job.ranks.size()},
                {"network", job.provider.empty() ? Json() : network},
+               {"start_up",
+                {{"fences", job.fences},
+                 {"records_read", job.records_read},
+                 {"bytes_read", job.bytes_read}}},
                {"hosts", hosts},
                {"neighborhoods", neighborhoods},
                {"ranks", ranks}});
