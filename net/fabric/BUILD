@@ -44,3 +44,10 @@ nabe_unit_test(
     name = "hardware_test",
     deps = [":fabric"],
 )
+
+# It needs a card, so `tools/dev test-rdma` runs it.
+nabe_unit_test(
+    name = "verbs_test",
+    tags = ["manual"],
+    deps = ["//net/conformance:support"],
+)
