@@ -3,8 +3,10 @@
 #include <netdb.h>
 #include <netinet/in.h>
 #include <sched.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
+#include <bit>
 #include <csignal>
 #include <set>
 
@@ -72,9 +74,17 @@ struct HostProgram {
     }
     for (char** entry = environ; *entry; ++entry) variables.insert(*entry);
     sched_getaffinity(0, sizeof affinity, &affinity);
+    // A registration cache hooks these by changing their first instructions.
+    for (const void* function :
+         {std::bit_cast<const void*>(&mmap), std::bit_cast<const void*>(&munmap),
+          std::bit_cast<const void*>(&madvise), std::bit_cast<const void*>(&brk),
+          std::bit_cast<const void*>(&free)}) {
+      memory_functions.emplace_back(static_cast<const char*>(function), 16);
+    }
   }
 
   std::vector<sighandler_t> handlers;
+  std::vector<std::string> memory_functions;
   std::set<std::string> variables;
   cpu_set_t affinity{};
   std::set<int> inheritable =
@@ -219,20 +229,29 @@ TEST_P(Opening, LeavesTheProgramAsItWas) {
   EXPECT_EQ(now.handlers, before_loading.handlers);
   EXPECT_THAT(now.variables, testing::ContainerEq(before_loading.variables));
   EXPECT_TRUE(CPU_EQUAL(&now.affinity, &before_loading.affinity));
+  EXPECT_EQ(now.memory_functions, before_loading.memory_functions);
   EXPECT_EQ(now.inheritable, before_loading.inheritable);
 }
 
 TEST_P(Opening, AHealthyJobPrintsNothing) {
-  testing::internal::CaptureStdout();
-  testing::internal::CaptureStderr();
+  std::fflush(nullptr);
+  const int output = dup(STDOUT_FILENO), errors = dup(STDERR_FILENO);
+  const int capture = memfd_create("capture", MFD_CLOEXEC);
+  dup2(capture, STDOUT_FILENO);
+  dup2(capture, STDERR_FILENO);
   EXPECT_NO_THROW({
     Pair pair(provider());
     use(pair);
     pair.a.reset();
     pair.poll_for(std::chrono::milliseconds(20));
   });
-  const std::string errors = testing::internal::GetCapturedStderr();
-  EXPECT_EQ(testing::internal::GetCapturedStdout() + errors, "");
+  std::fflush(nullptr);
+  dup2(output, STDOUT_FILENO);
+  dup2(errors, STDERR_FILENO);
+  std::string printed(1000, 0);
+  printed.resize(pread(capture, printed.data(), printed.size(), 0));
+  for (const int descriptor : {output, errors, capture}) close(descriptor);
+  EXPECT_EQ(printed, "");
 }
 
 }  // namespace

@@ -17,8 +17,8 @@ namespace nabe::net::conformance {
 
 inline constexpr size_t kWantedPacket = 66'560;
 inline constexpr size_t kMiB = size_t{1} << 20;
-// Long enough for an emulated machine.
-inline constexpr std::chrono::seconds kPatience{30};
+// Long enough for a card to give up on a peer.
+inline constexpr std::chrono::seconds kPatience{60};
 
 // The fabric plugin in net/fabric, unless the environment names another.
 const nabe_net_plugin& plugin();

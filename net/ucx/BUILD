@@ -10,11 +10,7 @@ nabe_plugin(
         ],
         exclude = ["*test*"],
     ),
-    linkopts = [
-        "-lucp",
-        "-luct",
-        "-lucs",
-    ],
+    linkopts = ["-ldl"],
     visibility = ["//visibility:public"],
     deps = [
         "//net:boundary",

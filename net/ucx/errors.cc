@@ -1,10 +1,10 @@
 #include "net/ucx/errors.h"
 
-#include <ucs/debug/log_def.h>
-
 #include <cstdio>
 #include <cstdlib>
 #include <stdexcept>
+
+#include "net/ucx/library.h"
 
 namespace nabe::net::ucx {
 namespace {
@@ -26,10 +26,10 @@ ucs_log_func_rc_t keep_own(const char*, unsigned, const char*, ucs_log_level_t l
   return unasked && !std::getenv("UCX_LOG_LEVEL") ? UCS_LOG_FUNC_RC_STOP : UCS_LOG_FUNC_RC_CONTINUE;
 }
 
-// A plugin is never unloaded, so the handler may stay.
-[[gnu::constructor]] void install_log_handler() { ucs_log_push_handler(keep_own); }
-
 }  // namespace
+
+// A plugin is never unloaded, so the handler may stay.
+void capture_own_log() { ucs_log_push_handler(keep_own); }
 
 OwnCalls::OwnCalls() {
   thread_log.own = true;

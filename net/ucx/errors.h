@@ -9,6 +9,9 @@
 
 namespace nabe::net::ucx {
 
+// Call it once, when UCX has been loaded.
+void capture_own_log();
+
 // Marks this thread's calls into UCX as Nabe's, for as long as it lives.
 class OwnCalls {
  public:

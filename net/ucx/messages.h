@@ -18,7 +18,7 @@ enum class Message : unsigned {
   kWrite,       // one piece of a write, at `position` in it
   kRead,        // asks for a whole read
   kPiece,       // one piece of a read, at `position` in it
-  kReceipts,    // an array of Receipt
+  kReceipts,    // an array of Receipt, which is empty in a probe
   kKeyRequest,  // asks how a card reaches the window
   kKey,         // a WindowFacts and a packed rkey, or nothing if a card does not
 };

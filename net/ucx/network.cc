@@ -136,7 +136,7 @@ void Network::report_failure(uint64_t peer, const char* why) {
 }
 
 bool Network::may_sleep() {
-  return !peers_.has_news() && !transfers_.has_news() && worker_.may_sleep();
+  return !peers_.has_news() && !transfers_.needs_polling() && worker_.may_sleep();
 }
 
 }  // namespace nabe::net::ucx

@@ -174,11 +174,10 @@ void Peers::lose(Peer& peer, ucs_status_t status) {
 }
 
 std::vector<Peer*> Peers::take_news() {
-  if (!newly_connected_.empty()) {
-    adopt_watched(worker_.wait_fd());
-    if (!worker_.on_card()) adopt_connections(worker_.name(), newly_connected_);
-    newly_connected_.clear();
+  if (!newly_connected_.empty() && !worker_.on_card()) {
+    adopt_connections(worker_.name(), newly_connected_);
   }
+  newly_connected_.clear();
   std::vector<Peer*> lost = std::exchange(newly_lost_, {});
   for (Peer* peer : lost) disconnect(*peer);
   return lost;

@@ -1,7 +1,6 @@
 #include "net/ucx/providers.h"
 
 #include <ifaddrs.h>
-#include <uct/api/uct.h>
 
 #include <algorithm>
 #include <atomic>
@@ -12,6 +11,7 @@
 
 #include "net/cards/cards.h"
 #include "net/ucx/errors.h"
+#include "net/ucx/library.h"
 #include "net/ucx/sockets.h"
 
 namespace nabe::net::ucx {
@@ -68,7 +68,7 @@ void add_ports(uct_component_h component, const char* domain, std::map<std::stri
   const ucs_status_t status = uct_md_open(component, domain, config, &opened);
   uct_config_release(config);
   if (status != UCS_OK) return;
-  const std::unique_ptr<uct_md, decltype(&uct_md_close)> closer(opened, uct_md_close);
+  const Owned<uct_md, uct_md_close> closer(opened);
   uct_tl_resource_desc_t* resources = nullptr;
   unsigned count = 0;
   if (uct_md_query_tl_resources(opened, &resources, &count) != UCS_OK) return;
@@ -87,8 +87,7 @@ std::map<std::string, Port> all_ports() {
   uct_component_h* components = nullptr;
   unsigned count = 0;
   check(uct_query_components(&components, &count), "uct_query_components");
-  const std::unique_ptr<uct_component_h, decltype(&uct_release_component_list)> releaser(
-      components, uct_release_component_list);
+  const Owned<uct_component_h, uct_release_component_list> releaser(components);
   std::map<std::string, Port> ports;
   for (uct_component_h component : std::span(components, count)) {
     uct_component_attr_t facts{};
@@ -185,15 +184,6 @@ Provider provider_if(const char* name, Try attempt) {
 }
 
 }  // namespace
-
-void spare_memory_functions(SavedProcessState& state) {
-  if (std::getenv("UCX_RCACHE_ENABLE")) return;
-  state.set("UCX_RCACHE_ENABLE", "n");
-  // Older versions have a cache in each memory domain too.
-  state.suggest("UCX_IB_REG_METHODS", "direct");
-  state.suggest("UCX_KNEM_RCACHE", "n");
-  state.suggest("UCX_GDR_COPY_RCACHE", "n");
-}
 
 std::vector<Provider> list_providers(bool loopback_only) {
   return {provider_if(kRdma, [&] { usable_ports(loopback_only); }), provider_if(kTcp, require_tcp)};

@@ -7,8 +7,6 @@
 #include <string>
 #include <vector>
 
-#include "net/process_state.h"
-
 namespace nabe::net::ucx {
 
 inline constexpr const char* kRdma = "rdma";
@@ -24,10 +22,6 @@ struct Device {
   std::string card;  // empty for TCP
   std::string ip;    // empty for a card
 };
-
-// Call it before anything that may open a card. UCX's registration caches learn of freed memory by
-// patching mmap, munmap and brk in the C library, so they are off unless the user turns them on.
-void spare_memory_functions(SavedProcessState& state);
 
 // Fastest first.
 std::vector<Provider> list_providers(bool loopback_only);

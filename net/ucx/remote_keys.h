@@ -13,7 +13,7 @@ struct RemoteWindow {
   State state = State::kUnasked;
   WindowFacts facts = {};
   // Null if the answer was that only messages reach it.
-  std::unique_ptr<ucp_rkey, Release<ucp_rkey_destroy>> rkey = {};
+  Owned<ucp_rkey, ucp_rkey_destroy> rkey = {};
 };
 
 class RemoteKeys {

@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include <filesystem>
-#include <fstream>
 #include <memory>
 #include <system_error>
 
@@ -80,13 +79,6 @@ void adopt_descriptors(const std::set<int>& before) {
     if (type == 0 || ((type == S_IFSOCK || type == S_IFIFO) && !blocks)) {
       fcntl(descriptor, F_SETFD, FD_CLOEXEC);
     }
-  }
-}
-
-void adopt_watched(int epoll) {
-  std::ifstream facts("/proc/self/fdinfo/" + std::to_string(epoll));
-  for (std::string word; facts >> word;) {
-    if (int watched = -1; word == "tfd:" && facts >> watched) fcntl(watched, F_SETFD, FD_CLOEXEC);
   }
 }
 

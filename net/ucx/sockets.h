@@ -23,8 +23,6 @@ uint16_t free_port(const std::string& ip, uint16_t port);
 std::set<int> inheritable_descriptors();
 // Marks those that are not in `before`, if they are of the kinds that UCX opens.
 void adopt_descriptors(const std::set<int>& before);
-// Marks what an epoll descriptor watches, such as the timer that comes with UCX's first connection.
-void adopt_watched(int epoll);
 // Marks the sockets that are bound to `own` or connected to one of `peers`. On loopback it gives
 // them Reno congestion control, because BBR's pacing halves their speed.
 void adopt_connections(const std::string& own, const std::set<std::string>& peers);

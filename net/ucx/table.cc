@@ -22,7 +22,7 @@ void start_up(const std::function<void(SavedProcessState&)>& body) {
   const std::set<int> before = inheritable_descriptors();
   SavedProcessState::around([&](SavedProcessState& state) {
     const OwnCalls own;
-    spare_memory_functions(state);
+    load_library(state);
     body(state);
   });
   adopt_descriptors(before);

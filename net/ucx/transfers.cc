@@ -15,6 +15,7 @@ constexpr unsigned kMostForOnePeer = 512;
 // Memory outside a window is locked while the card works on it, and the usual limit is 8 MiB.
 constexpr size_t kCardRequestSize = size_t{2} << 20;
 constexpr unsigned kCardRequests = 2;
+constexpr std::chrono::seconds kBetweenProbes{2};
 
 }  // namespace
 
@@ -208,7 +209,33 @@ unsigned Transfers::advance(const nabe_net_events& events) {
   ended_.clear();
   std::erase_if(issuing_, [&](Transfer* transfer) { return issue(*transfer); });
   if (!unflushed_.empty()) flush_writes();
+  if (worker_.on_card() && free_.size() != slots_.size()) probe_silent_peers();
   return reported;
+}
+
+bool Transfers::Transfer::awaits_message() const {
+  if (state == State::kFree || state == State::kEnded) return false;
+  return window ? window->state != RemoteWindow::State::kAnswered : unanswered != 0;
+}
+
+// A card notices that a peer has died only when it sends to it.
+void Transfers::probe_silent_peers() {
+  const auto now = std::chrono::steady_clock::now();
+  if (now < next_probe_) return;
+  next_probe_ = now + kBetweenProbes;
+  std::set<Peer*> awaited;
+  for (const Transfer& transfer : slots_) {
+    if (transfer.awaits_message()) awaited.insert(transfer.peer);
+  }
+  for (Peer* peer : awaited) {
+    if (peer->copies == 0) peers_.send(*peer, Message::kReceipts, Header{});
+  }
+}
+
+bool Transfers::needs_polling() const {
+  return !ended_.empty() || !unflushed_.empty() ||
+         (worker_.on_card() && free_.size() != slots_.size() &&
+          std::ranges::any_of(slots_, &Transfer::awaits_message));
 }
 
 unsigned Transfers::conclude(Transfer& transfer, const nabe_net_events& events) {

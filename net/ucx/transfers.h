@@ -3,6 +3,8 @@
 // not used again until UCX has let go of it.
 #pragma once
 
+#include <chrono>
+
 #include "net/ucx/remote_keys.h"
 #include "net/ucx/windows.h"
 
@@ -30,7 +32,7 @@ class Transfers {
   // Issues what can go now, and reports what has ended. Returns how many events that took.
   unsigned advance(const nabe_net_events& events);
   // Whether advance() has something to do that no descriptor will announce.
-  bool has_news() const { return !ended_.empty() || !unflushed_.empty(); }
+  bool needs_polling() const;
   // Ends a lost peer's transfers without an event each. Returns whether there were any.
   bool abandon(const Peer& peer);
   // Lets go of the remote keys.
@@ -39,6 +41,8 @@ class Transfers {
  private:
   struct Transfer : TransferOrder {
     enum class State { kFree, kIssuing, kIssued, kEnded };
+
+    bool awaits_message() const;
 
     Transfers* all = nullptr;
     uint64_t name = 0;  // its slot, plus a multiple of kMostTransfers that grows with each use
@@ -55,6 +59,7 @@ class Transfers {
   bool issue_messages(Transfer& transfer);
   bool issue_to_card(Transfer& transfer);
   void flush_writes();
+  void probe_silent_peers();
   // `kEnded` is one of the next two, and may be called before this returns.
   template <auto kEnded, class Post>
   void request(Transfer& transfer, Post post);
@@ -71,6 +76,7 @@ class Transfers {
   RemoteKeys& keys_;
   std::deque<Transfer> slots_;
   std::vector<Transfer*> free_, issuing_, unflushed_, ended_;
+  std::chrono::steady_clock::time_point next_probe_;
   // UCX 1.13 loses a request of its own each time it cannot register memory, so it is given these.
   size_t request_size_;
   std::vector<std::unique_ptr<std::byte[]>> requests_;

@@ -43,7 +43,7 @@ void Windows::register_with_card(Window& window) {
   void* packed = nullptr;
   size_t size = 0;
   check(ucp_rkey_pack(worker_.context(), registration, &packed, &size), "ucp_rkey_pack");
-  const std::unique_ptr<void, Release<ucp_rkey_buffer_release>> releaser(packed);
+  const Owned<void, ucp_rkey_buffer_release> releaser(packed);
   const auto out = std::back_inserter(window.remote_key);
   std::ranges::copy(std::as_bytes(std::span(&window.facts, 1)), out);
   std::copy_n(static_cast<const std::byte*>(packed), size, out);

@@ -46,6 +46,9 @@ Worker::Worker(const nabe_net_options& options, SavedProcessState& state)
   }
   // By default its buffers would be System V or named shared memory.
   state.suggest("UCX_ALLOC_PRIO", "thp,mmap,heap");
+  // With it, UCX 1.13 aborts if a peer is gone at first contact. The kernel keeps TCP connections
+  // alive, and Transfers probes a card's.
+  state.suggest("UCX_KEEPALIVE_INTERVAL", "inf");
   if (on_card()) {
     start_on_card(options, state);
   } else {
@@ -55,6 +58,11 @@ Worker::Worker(const nabe_net_options& options, SavedProcessState& state)
 
 void Worker::start_on_card(const nabe_net_options& options, SavedProcessState& state) {
   state.suggest("UCX_TLS", "ib");
+  // In UCX 1.13 this check reads a field that only Mellanox's cards fill in, and so drops every
+  // IPv4 datagram on other RoCE cards. The mlx5 transport has a setting of its own.
+  state.suggest("UCX_UD_VERBS_ETH_DGID_CHECK", "n");
+  // Soft-RoCE takes the default of 7 to mean "for ever", and so never gives up on a dead peer.
+  state.suggest("UCX_RC_VERBS_RETRY_COUNT", "6");
   start(options);
   char host[HOST_NAME_MAX + 1] = {};
   gethostname(host, HOST_NAME_MAX);
@@ -107,7 +115,7 @@ void Worker::start(const nabe_net_options& options) {
   wanted.estimated_num_eps = options.peers;
   wanted.estimated_num_ppn = std::max(options.host_ranks, 1U);
   ucp_context_h context = nullptr;
-  check(ucp_init(&wanted, nullptr, &context), "ucp_init");
+  check(ucp_init_version(UCP_API_MAJOR, UCP_API_MINOR, &wanted, nullptr, &context), "ucp_init");
   context_.reset(context);
 
   ucp_worker_params_t parameters{};

@@ -2,20 +2,13 @@
 // Settings reach UCX as variables that exist only while it reads them, and yield to the user's.
 #pragma once
 
-#include <ucp/api/ucp.h>
-
-#include <memory>
 #include <span>
 #include <vector>
 
+#include "net/ucx/library.h"
 #include "net/ucx/providers.h"
 
 namespace nabe::net::ucx {
-
-template <auto kRelease>
-struct Release {
-  void operator()(auto* object) const { kRelease(object); }
-};
 
 class Worker {
  public:
@@ -49,8 +42,8 @@ class Worker {
 
   Device device_;
   std::string name_;
-  std::unique_ptr<ucp_context, Release<ucp_cleanup>> context_;
-  std::unique_ptr<ucp_worker, Release<ucp_worker_destroy>> worker_;
+  Owned<ucp_context, ucp_cleanup> context_;
+  Owned<ucp_worker, ucp_worker_destroy> worker_;
   Rest rest_ = Rest::kStirred;
 };
 
