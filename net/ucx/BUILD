@@ -1,5 +1,6 @@
-# The network plugin over UCX.
+# The network plugin over UCX. //net/conformance checks its contract.
 load("//net:plugin.bzl", "nabe_plugin")
+load("//tools/bazel:rules.bzl", "nabe_unit_test")
 
 nabe_plugin(
     name = "libnabe-ucx.so",
@@ -17,6 +18,14 @@ nabe_plugin(
         "//net:process_state",
         "//net/cards",
     ],
+)
+
+# Drives the built plugin through its table, on loopback.
+nabe_unit_test(
+    name = "ucx_test",
+    data = [":libnabe-ucx.so"],
+    env = {"NABE_PLUGIN": "ucx"},
+    deps = ["//net/conformance:support"],
 )
 
 filegroup(

@@ -174,26 +174,30 @@ Device choose_interface(const nabe_net_options& options) {
 }
 
 template <class Try>
-Provider provider_if(const char* name, Try attempt) {
+std::string objection_to(Try attempt) {
   try {
     attempt();
-    return {name, ""};
+    return "";
   } catch (const std::runtime_error& failure) {
-    return {name, failure.what()};
+    return failure.what();
   }
 }
 
 }  // namespace
 
-std::vector<Provider> list_providers(bool loopback_only) {
-  return {provider_if(kRdma, [&] { usable_ports(loopback_only); }), provider_if(kTcp, require_tcp)};
+std::vector<Provider> list_providers(bool loopback_only, SavedProcessState& state) {
+  const std::string missing = objection_to([&] { load_library(state); });
+  if (!missing.empty()) return {{kRdma, missing}, {kTcp, missing}};
+  return {{kRdma, objection_to([&] { usable_ports(loopback_only); })},
+          {kTcp, objection_to(require_tcp)}};
 }
 
 nabe_net_grade grade_of_cards() {
   return best_port == Port::kOther ? NABE_NET_RDMA : NABE_NET_TUNED;
 }
 
-Device choose_device(const nabe_net_options& options) {
+Device choose_device(const nabe_net_options& options, SavedProcessState& state) {
+  load_library(state);
   const std::string name = options.provider ? options.provider : "";
   if (name == kRdma) return choose_port(options);
   if (name == kTcp) return choose_interface(options);

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "net/process_state.h"
+
 namespace nabe::net::ucx {
 
 inline constexpr const char* kRdma = "rdma";
@@ -23,11 +25,11 @@ struct Device {
   std::string ip;    // empty for a card
 };
 
-// Fastest first.
-std::vector<Provider> list_providers(bool loopback_only);
+// Fastest first. Both this and choose_device() load UCX.
+std::vector<Provider> list_providers(bool loopback_only, SavedProcessState& state);
 // Of the cards that were found last.
 nabe_net_grade grade_of_cards();
 // Throws the reason if the options' provider cannot be used.
-Device choose_device(const nabe_net_options& options);
+Device choose_device(const nabe_net_options& options, SavedProcessState& state);
 
 }  // namespace nabe::net::ucx

@@ -22,7 +22,6 @@ void start_up(const std::function<void(SavedProcessState&)>& body) {
   const std::set<int> before = inheritable_descriptors();
   SavedProcessState::around([&](SavedProcessState& state) {
     const OwnCalls own;
-    load_library(state);
     body(state);
   });
   adopt_descriptors(before);
@@ -32,7 +31,7 @@ nabe_plugin_status survey(int loopback_only, nabe_net_surveyor report, void* own
                           nabe_plugin_error* error) {
   return status_of(error, [&] {
     std::vector<Provider> providers;
-    start_up([&](SavedProcessState&) { providers = list_providers(loopback_only); });
+    start_up([&](SavedProcessState& state) { providers = list_providers(loopback_only, state); });
     for (const auto& [name, why] : providers)
       report(owner, name, why.empty() ? nullptr : why.c_str());
   });

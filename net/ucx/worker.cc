@@ -39,7 +39,7 @@ PortRange port_range(const nabe_net_options& options) {
 }  // namespace
 
 Worker::Worker(const nabe_net_options& options, SavedProcessState& state)
-    : device_(choose_device(options)) {
+    : device_(choose_device(options, state)) {
   state.set("UCX_NET_DEVICES", device_.name.c_str());
   for (const char* others : {"UCX_SHM_DEVICES", "UCX_SELF_DEVICES", "UCX_ACC_DEVICES"}) {
     state.set(others, "");
