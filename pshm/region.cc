@@ -59,10 +59,11 @@ Descriptor::~Descriptor() {
 
 Descriptor Descriptor::keep(int result, const char* call) {
   if (result < 0) throw_errno(std::string(call) + (errno == EMFILE ? " (see ulimit -n)" : ""));
-  const Descriptor original(result);
-  const int moved = fcntl(result, F_DUPFD_CLOEXEC, kFirstPrivateDescriptor);
-  if (moved < 0) throw_errno(std::string(call) + " (see ulimit -n)");
-  return Descriptor(moved);
+  Descriptor original(result);
+  if (Descriptor moved(fcntl(result, F_DUPFD_CLOEXEC, kFirstPrivateDescriptor)); moved)
+    return moved;
+  fcntl(result, F_SETFD, FD_CLOEXEC);
+  return original;
 }
 
 Mapping::Mapping() = default;

@@ -30,7 +30,8 @@ class Descriptor {
   }
   ~Descriptor();
 
-  // Takes a system call's result, and moves it clear of the low numbers that programs assign.
+  // Takes a system call's result, and moves it clear of the low numbers that programs assign, if
+  // the limit on descriptors leaves room.
   static Descriptor keep(int result, const char* call);
 
   int get() const { return number_; }

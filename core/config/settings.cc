@@ -127,9 +127,24 @@ void apply_setting(const Setting& setting, std::string_view text, Settings& into
   }
 }
 
-Settings read_settings() {
+Settings read_settings() { return inherit_settings({}); }
+
+// A value for each, in the table's order, between a blank and a null.
+std::string pack_settings() {
+  std::string packed;
+  for (const Setting& setting : kTable)
+    packed.append(" ").append(value_of(setting.name)).push_back(0);
+  return packed;
+}
+
+Settings inherit_settings(std::string_view packed) {
+  std::vector<std::string> inherited = split(packed, {"\0", 1});
+  inherited.resize(kTable.size());
   Settings settings;
-  for (const Setting& setting : kTable) apply_setting(setting, given_value(setting), settings);
+  for (size_t i = 0; i < kTable.size(); ++i) {
+    const std::string_view own = given_value(kTable[i]);
+    apply_setting(kTable[i], own.empty() ? trim(inherited[i]) : own, settings);
+  }
   return settings;
 }
 

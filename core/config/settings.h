@@ -52,6 +52,10 @@ std::string_view given_value(const Setting& setting);
 // Throws SettingError.
 void apply_setting(const Setting& setting, std::string_view text, Settings& into);
 Settings read_settings();
+// This process's settings, for ranks to which a launcher has not passed them on.
+std::string pack_settings();
+// Takes from `packed` those that this process lacks.
+Settings inherit_settings(std::string_view packed);
 
 // The network plugins that the settings allow, the preferred one first.
 std::vector<std::string> network_plugins(const Settings& settings);

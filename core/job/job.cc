@@ -69,21 +69,26 @@ Job& Job::join(uint32_t ranks) {
             [&] { return join_launcher(*signs, plugin_folders(settings)); });
       }();
       Fences fences(launcher.rank, launcher.size, *launcher.table);
-      return *new Job(launcher.rank, rendezvous(fences, settings), launcher);
+      return meet(fences, launcher, settings);
     }
     if (ranks != 0) settings.ranks = ranks;
-    if (settings.ranks == 1) return *new Job(0, alone(), std::nullopt);
+    if (settings.ranks == 1) return *new Job(0, alone());
     invitation = launch_self(settings);
   }
-  return *new Job(invitation->rank, accept(*invitation), std::nullopt);
+  return *new Job(invitation->rank, accept(*invitation));
 }
 
 Job& Job::join(Fences& programs) {
-  return *new Job(programs.rank(), rendezvous(programs, read_settings()),
-                  Launcher{"program", nullptr, programs.rank(), programs.size()});
+  return meet(programs, {"program", nullptr, programs.rank(), programs.size()}, read_settings());
 }
 
-Job::Job(Rank rank, Placement placement, std::optional<Launcher> launcher)
+Job& Job::meet(Fences& fences, Launcher launcher, Settings settings) {
+  Placement placement = rendezvous(fences, settings);
+  return *new Job(fences.rank(), std::move(placement), std::move(launcher), std::move(settings));
+}
+
+Job::Job(Rank rank, Placement placement, std::optional<Launcher> launcher,
+         std::optional<Settings> settings)
     : rank_(rank),
       placement_(std::move(placement)),
       region_(std::move(placement_.region)),
@@ -94,7 +99,7 @@ Job::Job(Rank rank, Placement placement, std::optional<Launcher> launcher)
   record().pid = getpid();
   record().phase = Phase::kRunning;
   report_failures_to(roster(), rank, launcher_ ? wait_for_the_others : nullptr);
-  settings_ = guarded(nullptr, read_settings);
+  settings_ = settings ? std::move(*settings) : guarded(nullptr, read_settings);
   report_crashes(settings_);
   if (exchange_.me() == 0 && !roster().facts().supervised)
     steward_ = guarded(nullptr, [this] { return std::make_unique<Steward>(roster()); });

@@ -67,7 +67,10 @@ class Job {
   void start_lifeline();
 
  private:
-  Job(Rank rank, Placement placement, std::optional<Launcher> launcher);
+  static Job& meet(Fences& fences, Launcher launcher, Settings settings);
+  // Reads the settings, unless they are given.
+  Job(Rank rank, Placement placement, std::optional<Launcher> launcher = {},
+      std::optional<Settings> settings = {});
 
   static inline Job* current_ = nullptr;
   Rank rank_;

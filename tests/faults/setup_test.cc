@@ -223,7 +223,7 @@ TEST(Limits, TooManyTeamsAreRefused) {
 }
 
 TEST(Limits, TheProcesssOwnAreNamed) {
-  for (const std::string limit : {"-n 20", "-f 100", "-v 2000000"}) {
+  for (const std::string limit : {"-n 5", "-f 100", "-v 2000000"}) {
 #ifdef __SANITIZE_ADDRESS__
     if (limit.starts_with("-v")) continue;  // its shadow memory alone is over any such limit
 #endif

@@ -69,6 +69,21 @@ TEST_P(Site, ShortSocketQueuesAndFewDescriptorsSuffice) {
                          .around_rank = after("ulimit -n 100")})));
 }
 
+TEST(Launcher, NeedNotPassSettingsOn) {
+  const Outcome outcome =
+      run({.shape = kMpirunAcross,
+           .arguments = {"describe_process"},
+           .environment = {{"NABE_QUEUE_DEPTH", "8"}},
+           .around_rank = only_on_rank_one("unset NABE_QUEUE_DEPTH GASNET_SUPERNODE_MAXSIZE")});
+  EXPECT_TRUE(ended_quietly(outcome));
+  EXPECT_EQ(occurrences(outcome.out, "2 neighborhoods"), 4) << outcome;
+}
+
+TEST_P(Site, ALimitOfFewerThanFortyDescriptorsSuffices) {
+  EXPECT_TRUE(ended_quietly(
+      run({.shape = GetParam(), .arguments = {"hello"}, .around_rank = after("ulimit -n 39")})));
+}
+
 TEST(Containers, WithAHostNameEachStillShareMemory) {
   if (!may_isolate()) GTEST_SKIP() << "namespaces are not allowed here";
   for (const Shape& shape : {kMpirun, kMpirunAcross}) {

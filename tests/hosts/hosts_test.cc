@@ -169,7 +169,6 @@ TEST_F(Hosts, TheBetterLinkIsTakenUnlessItIsBlockedOrExcluded) {
                                     {"FI_TCP_IFACE", "wire"}}) {
     Plan told = site(kSecondLink);
     told.environment[name] = value;
-    told.launcher_options.insert(told.launcher_options.end(), {"-x", name});
     expect_all_use(told, "wire");
   }
 }
@@ -189,7 +188,6 @@ TEST_F(Hosts, ALinkThatAThirdHostLacksIsPassedOver) {
 TEST_F(Hosts, IPv6Serves) {
   Plan six = site(on_each("ip address add fd00::$N/64 dev wire nodad"));
   six.environment["NABE_INTERFACES"] = "fd00::/8";
-  six.launcher_options.insert(six.launcher_options.end(), {"-x", "NABE_INTERFACES"});
   expect_all_use(six, "wire at .fd00::[12].:");
 }
 

@@ -10,6 +10,9 @@ sh_test(
         "*.h",
         "*.mak",
         "c*.sh",
-    ]) + ["//tools/package:tree"],
+    ]) + [
+        "//tools/examples:mpi_host.c",
+        "//tools/package:tree",
+    ],
     tags = ["packaging"],
 )

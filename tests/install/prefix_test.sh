@@ -31,7 +31,7 @@ exports_only_the_api() {
 }
 
 only_plugins_need_the_network_libraries() {
-  same "" "$(ldd "$prefix"/{bin/nabe,lib/libnabe.so} | grep -E 'fabric|pmix')"
+  same "" "$(ldd "$prefix"/{bin/nabe,lib/libnabe.so} | grep -E 'fabric|pmix|libucp')"
 }
 
 is_whole() {
@@ -104,6 +104,15 @@ tools_stand_alone() {
     "MANUAL_CFLAGS=\$(GASNETTOOLS_INCLUDES)"
 }
 
+# hosted_by_mpi IMPLEMENTATION OPTION...: on subsets of its ranks, and then on all.
+hosted_by_mpi() {
+  local flags
+  read -ra flags <<<"$(flags_of --cflags --libs nabe)"
+  "mpicc.$1" -Wall -Wextra -Werror tools/examples/mpi_host.c "${flags[@]}" -o "$scratch/host"
+  same $'all ranks: a job of 5\neven ranks: a job of 3\nodd ranks: a job of 2' \
+    "$(GASNET_SUPERNODE_MAXSIZE=2 timeout 100 "mpiexec.$1" "${@:2}" -n 5 "$scratch/host" | sort)"
+}
+
 amudp_links() {
   printf '#include <amudp.h>\nint main(void) { return !AMUDP || AM_Init() || AM_Terminate(); }\n' \
     >"$scratch/am2.c"
@@ -120,7 +129,7 @@ for compiler in gcc clang-19; do
 done
 check 'the tree is whole, and knows its version' is_whole
 check 'the shared library has a SONAME and exports only the API' exports_only_the_api
-check 'only plugins need libfabric and PMIx' only_plugins_need_the_network_libraries
+check 'only plugins need libfabric, UCX and PMIx' only_plugins_need_the_network_libraries
 for conduit in smp ofi; do
   for mode in seq par; do
     check "gasnet-$conduit-$mode runs, and names itself" names_its_conduit "$conduit" "$mode"
@@ -134,4 +143,7 @@ check "share/nabe/upcxx passes for a build tree" suits_upcxx
 check 'the macros that UPC++ copies need no header' macros_expand_to_plain_cxx
 check 'a client like Chapel runs' by_pkg_config gasnet-ofi-par OFI like_chapel.c
 check 'a client like Realm runs' suits_realm
+OMPI_MCA_btl=vader,self OMPI_MCA_pml=ob1 OMPI_MCA_oob_tcp_if_include=lo \
+  check 'Open MPI hosts jobs' hosted_by_mpi openmpi --allow-run-as-root --oversubscribe
+UCX_TLS=sm,self check 'MPICH hosts jobs' hosted_by_mpi mpich -iface lo -hosts 127.0.0.1
 finish

@@ -2,6 +2,9 @@
 load("//tools/bazel:rules.bzl", "nabe_binary")
 load("//tools/testing:nabe_test.bzl", "nabe_job_test", "nabe_test")
 
+# It is built with an MPI's compiler, against an installed Nabe.
+exports_files(["mpi_host.c"])
+
 [cc_binary(
     name = name,
     srcs = [name + ".c"],

@@ -9,10 +9,10 @@ namespace nabe {
 // The hosts that one of them probes: at most eight, spread over the job.
 std::vector<uint32_t> hosts_to_probe(uint32_t host, uint32_t hosts);
 
-// `failed` has each host's addresses that some other could not reach. A subnet in which any address
+// `probed` has, for each host, all that the others found. A subnet in which any address
 // failed is avoided on every host, since the host that lacks it has not probed them all.
 // All the results are of one family. Throws if there is no such choice.
 std::vector<IpAddress> choose_addresses(std::span<const Contact> hosts,
-                                        std::span<const AddressSet> failed);
+                                        std::span<const Probed> probed);
 
 }  // namespace nabe

@@ -15,11 +15,13 @@ HostAddress at(const std::string& ip, uint32_t megabits, bool tunnel = false) {
 }
 
 std::vector<std::string> chosen(const std::vector<std::vector<HostAddress>>& addresses,
-                                const std::vector<AddressSet>& failed) {
+                                const std::vector<AddressSet>& failed, AddressSet slow = 0) {
+  std::vector<Probed> probed(failed.size());
+  for (size_t i = 0; i < failed.size(); ++i) probed[i] = {failed[i], slow};
   std::vector<Contact> hosts(addresses.size());
   for (Rank i = 0; i < hosts.size(); ++i) hosts[i] = {i, 0, "host", addresses[i]};
   std::vector<std::string> texts;
-  for (const IpAddress& ip : choose_addresses(hosts, failed)) texts.push_back(ip.text());
+  for (const IpAddress& ip : choose_addresses(hosts, probed)) texts.push_back(ip.text());
   return texts;
 }
 
@@ -36,6 +38,13 @@ TEST(AddressChoice, TakesATunnelOnlyWhereNothingElseIsReached) {
       {at("10.8.0.2", 10000, true), at("10.0.0.2", 100)}};
   EXPECT_THAT(chosen(hosts, {0, 0}), ElementsAre("10.0.0.1", "10.0.0.2"));
   EXPECT_THAT(chosen(hosts, {0b10, 0b10}), ElementsAre("10.8.0.1", "10.8.0.2"));
+}
+
+TEST(AddressChoice, AmongEqualsTakesOneThatAnsweredPromptly) {
+  EXPECT_THAT(chosen({{at("10.0.0.1", 1000), at("10.1.0.1", 1000)},
+                      {at("10.0.0.2", 1000), at("10.1.0.2", 1000)}},
+                     {0, 0}, 0b01),
+              ElementsAre("10.1.0.1", "10.1.0.2"));
 }
 
 // The third host has probed only the first.

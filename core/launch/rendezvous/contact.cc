@@ -1,5 +1,7 @@
 #include "core/launch/rendezvous/contact.h"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/socket.h>
 
@@ -21,6 +23,7 @@ constexpr tcp::Timeout kLongestProbe = 10s;
 // and how long a worse one.
 constexpr auto kTimeForBetter = 1300ms;
 constexpr auto kTimeForWorse = 200ms;
+constexpr uint64_t kJitterMicroseconds = 1000;
 // A connection that stays silent is to a leader that is stopped, or else to a stranger.
 constexpr auto kLongestSilence = 10min;
 
@@ -59,10 +62,15 @@ class Call {
     }
   }
 
-  AddressSet failed() const {
-    AddressSet set = 0;
-    for (size_t i = 0; i < attempts_.size(); ++i) set |= attempts_[i].answered ? 0 : 1U << i;
-    return set;
+  Probed result() const {
+    const uint64_t quickest =
+        std::ranges::min_element(attempts_, {}, &Attempt::round_trip)->round_trip();
+    Probed probed;
+    for (size_t i = 0; i < attempts_.size(); ++i) {
+      if (!attempts_[i].answered) probed.failed |= 1U << i;
+      if (attempts_[i].round_trip() > 2 * quickest + kJitterMicroseconds) probed.slow |= 1U << i;
+    }
+    return probed;
   }
 
   pshm::Descriptor take_line() {
@@ -77,6 +85,13 @@ class Call {
       sockaddr_storage peer = {};
       socklen_t size = sizeof peer;
       return getpeername(line.get(), reinterpret_cast<sockaddr*>(&peer), &size) == 0;
+    }
+    // In microseconds, as the kernel saw it, so that a busy leader makes no difference.
+    uint32_t round_trip() const {
+      tcp_info info = {};
+      socklen_t size = sizeof info;
+      getsockopt(line.get(), IPPROTO_TCP, TCP_INFO, &info, &size);
+      return answered ? info.tcpi_rtt : UINT32_MAX;
     }
 
     pshm::Descriptor line;
@@ -129,14 +144,14 @@ std::string Contact::name() const {
   return format_text("rank %u on %s%s", rank, host.c_str(), ip.c_str());
 }
 
-std::vector<AddressSet> probe_leaders(std::span<const Contact> contacts, tcp::Timeout timeout) {
+std::vector<Probed> probe_leaders(std::span<const Contact> contacts, tcp::Timeout timeout) {
   std::vector<Call> calls;
   for (const Contact& contact : contacts)
     calls.emplace_back(contact, std::min(timeout, kLongestProbe));
   complete(calls, true);
-  std::vector<AddressSet> failed(calls.size());
-  std::ranges::transform(calls, failed.begin(), &Call::failed);
-  return failed;
+  std::vector<Probed> results(calls.size());
+  std::ranges::transform(calls, results.begin(), &Call::result);
+  return results;
 }
 
 LeaderAnswer ask_leader(const Contact& contact, const LeaderRequest& request,

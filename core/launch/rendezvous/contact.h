@@ -25,6 +25,12 @@ struct Contact {
 using AddressSet = uint32_t;
 static_assert(kMostAddresses <= 32);
 
+// What probes have found of a contact's addresses.
+struct Probed {
+  AddressSet failed = 0;
+  AddressSet slow = 0;  // their round trips took far longer than another's
+};
+
 // What a caller asks of a leader, which answers with one frame.
 struct LeaderRequest {
   enum Kind : uint32_t { kJoinTree, kAddresses };
@@ -42,8 +48,8 @@ struct LeaderAnswer {
 // Both throw for a leader that none of its addresses reaches, naming each and what happened there.
 // A leader that is stopped is waited for.
 
-// Tries every address of every contact at once, and gives those that failed.
-std::vector<AddressSet> probe_leaders(std::span<const Contact> contacts, tcp::Timeout timeout);
+// Tries every address of every contact at once.
+std::vector<Probed> probe_leaders(std::span<const Contact> contacts, tcp::Timeout timeout);
 LeaderAnswer ask_leader(const Contact& contact, const LeaderRequest& request, tcp::Timeout timeout);
 
 }  // namespace nabe

@@ -34,7 +34,7 @@ TEST_F(Leader, IsToldFromAnotherAtOneOfItsAddresses) {
   const LeaderServer other(5, {loopback_address()}, kSecret, settings_);
   Contact contact = server_.contact();
   contact.addresses.insert(contact.addresses.begin(), other.contact().addresses[0]);
-  EXPECT_THAT(probe_leaders({&contact, 1}, timeout_), testing::ElementsAre(0b01));
+  EXPECT_EQ(probe_leaders({&contact, 1}, timeout_).at(0).failed, 0b01U);
 }
 
 TEST_F(Leader, ThatCannotBeReachedIsNamedWithEachAddress) {

@@ -14,25 +14,27 @@ uint32_t index_of(const Range& ascending, Rank rank, RankOf rank_of) {
 }
 
 // By host. Only a host's first leader probes.
-std::vector<AddressSet> probe(const std::vector<Contact>& hosts, Rank me, tcp::Timeout timeout) {
-  std::vector<AddressSet> failed(hosts.size());
+std::vector<Probed> probe(const std::vector<Contact>& hosts, Rank me, tcp::Timeout timeout) {
+  std::vector<Probed> probed(hosts.size());
   const uint32_t mine = index_of(hosts, me, &Contact::rank);
-  if (mine == hosts.size() || hosts[mine].rank != me) return failed;
+  if (mine == hosts.size() || hosts[mine].rank != me) return probed;
   const std::vector<uint32_t> others = hosts_to_probe(mine, hosts.size());
   std::vector<Contact> contacts(others.size());
   std::ranges::transform(others, contacts.begin(), [&](uint32_t other) { return hosts[other]; });
-  const std::vector<AddressSet> results = probe_leaders(contacts, timeout);
-  for (size_t i = 0; i < others.size(); ++i) failed[others[i]] = results[i];
-  return failed;
+  const std::vector<Probed> results = probe_leaders(contacts, timeout);
+  for (size_t i = 0; i < others.size(); ++i) probed[others[i]] = results[i];
+  return probed;
 }
 
-std::string either_failed(const std::string& left, const std::string& right) {
-  std::vector<AddressSet> all;
-  std::vector<AddressSet> more;
+std::string combine_probes(const std::string& left, const std::string& right) {
+  std::vector<Probed> all;
+  std::vector<Probed> more;
   unpack_record(left, all);
   unpack_record(right, more);
   more.resize(all.size());
-  std::ranges::transform(all, more, all.begin(), std::bit_or());
+  std::ranges::transform(all, more, all.begin(), [](const Probed& a, const Probed& b) {
+    return Probed{a.failed | b.failed, a.slow | b.slow};
+  });
   return pack_record(all);
 }
 
@@ -49,10 +51,10 @@ LeaderTree meet_leaders(std::vector<NeighborhoodRecord>& records, LeaderServer& 
     if (record.first_local == record.leader.rank) hosts.push_back(record.leader);
   }
 
-  std::vector<AddressSet> failed = probe(hosts, me, timeout);
+  std::vector<Probed> probed = probe(hosts, me, timeout);
   LeaderTree tree = LeaderTree::connect(contact_of, records.size(), mine, server, secret, timeout);
-  unpack_record(tree.reduce(pack_record(failed), either_failed), failed);
-  const std::vector<IpAddress> chosen = choose_addresses(hosts, failed);
+  unpack_record(tree.reduce(pack_record(probed), combine_probes), probed);
+  const std::vector<IpAddress> chosen = choose_addresses(hosts, probed);
 
   for (NeighborhoodRecord& record : records) {
     const IpAddress& ip = chosen[index_of(hosts, record.first_local, &Contact::rank)];

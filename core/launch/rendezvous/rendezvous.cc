@@ -22,17 +22,21 @@ struct JobRecord {
   uint64_t neighborhood_size;
 };
 
-JobRecord learn_of_job(Fences& fences, uint32_t neighborhood_size) {
+// Gives `settings` those of rank 0's that this rank lacks.
+JobRecord learn_of_job(Fences& fences, Settings& settings) {
   const Rank me = fences.rank();
-  JobRecord job = {FixedText<32>(kVersion), random_secret(), random_secret()[0], neighborhood_size};
-  fences.publish(me == 0 ? pack_record(job) : "");
+  JobRecord job = {FixedText<32>(kVersion), random_secret(), random_secret()[0],
+                   settings.neighborhood_size};
+  fences.publish(me == 0 ? pack_record(job, pack_settings()) : "");
   const std::string record = fences.fetch(0);
   unpack_record(record, job.version);
   if (job.version.str() != kVersion) {
     throw std::runtime_error(format_text("rank %u runs Nabe %s, but rank 0 runs Nabe %s", me,
                                          kVersion, job.version.str().c_str()));
   }
-  unpack_record(record, job);
+  std::string packed;
+  unpack_record(record, job, packed);
+  settings = inherit_settings(packed);
   return job;
 }
 
@@ -173,7 +177,7 @@ Placement follow(Fences& fences, const LocalRank& leader, const Secret& secret) 
 
 }  // namespace
 
-Placement rendezvous(Fences& fences, const Settings& settings) {
+Placement rendezvous(Fences& fences, Settings& settings) {
   const Rank me = fences.rank();
   if (fences.size() > kMaxRanks) {
     throw std::runtime_error(
@@ -181,7 +185,7 @@ Placement rendezvous(Fences& fences, const Settings& settings) {
   }
   const LocalRank mine = {me, random_secret()[0], allowed_cpus()};
   const Descriptor listener = listen_locally(knock_socket(mine.socket));
-  const JobRecord job = learn_of_job(fences, settings.neighborhood_size);
+  const JobRecord job = learn_of_job(fences, settings);
   const std::vector<LocalRank> local = find_local_ranks(fences, job.socket, job.secret, mine);
 
   const size_t index = std::ranges::find(local, me, &LocalRank::rank) - local.begin();

@@ -36,7 +36,7 @@ struct Placement {
   LeaderTree tree = {};
 };
 
-// Collective. Throws.
-Placement rendezvous(Fences& fences, const Settings& settings);
+// Collective. Gives `settings` those of rank 0's that this rank lacks. Throws.
+Placement rendezvous(Fences& fences, Settings& settings);
 
 }  // namespace nabe

@@ -17,7 +17,7 @@ using testing::ThrowsMessage;
 
 // Calls use(placement, rank) on each rank's thread.
 template <class Use>
-void meet(Rank ranks, const Settings& settings, Use use) {
+void meet(Rank ranks, uint32_t neighborhood_size, Use use) {
   std::barrier<> barrier(ranks);
   std::vector<const void*> given(ranks);
   std::vector<std::jthread> threads;
@@ -30,6 +30,8 @@ void meet(Rank ranks, const Settings& settings, Use use) {
           std::memcpy(static_cast<char*>(all) + rank * size, given[rank], size);
         barrier.arrive_and_wait();
       });
+      Settings settings = read_settings();
+      settings.neighborhood_size = neighborhood_size;
       const Placement placement = rendezvous(fences, settings);
       use(placement, me);
       barrier.arrive_and_wait();
@@ -37,14 +39,8 @@ void meet(Rank ranks, const Settings& settings, Use use) {
   }
 }
 
-Settings in_neighborhoods_of(uint32_t size) {
-  Settings settings = read_settings();
-  settings.neighborhood_size = size;
-  return settings;
-}
-
 TEST(Rendezvous, TakesThreeFencesAndOneRecordForEachNeighborhood) {
-  meet(41, in_neighborhoods_of(4), [](const Placement& placement, Rank me) {
+  meet(41, 4, [](const Placement& placement, Rank me) {
     EXPECT_EQ(placement.layout.neighborhoods.parts(), 11U);
     EXPECT_EQ(placement.layout.neighborhoods.my_part(), me / 4);
     EXPECT_TRUE(placement.layout.loopback_suffices);
@@ -61,7 +57,7 @@ TEST(Rendezvous, TakesThreeFencesAndOneRecordForEachNeighborhood) {
 }
 
 TEST(Rendezvous, OneNeighborhoodListensOnNoPort) {
-  meet(3, in_neighborhoods_of(0), [](const Placement& placement, Rank /*me*/) {
+  meet(3, 0, [](const Placement& placement, Rank /*me*/) {
     EXPECT_EQ(placement.layout.neighborhoods.mates().size(), 3U);
     EXPECT_FALSE(placement.server);
   });
@@ -74,7 +70,8 @@ TEST(Rendezvous, ARankOfAnotherReleaseIsNamed) {
     std::memcpy(all, first.data(), size);
     std::memcpy(static_cast<char*>(all) + size, mine, size);
   });
-  EXPECT_THAT([&] { rendezvous(fences, read_settings()); },
+  Settings settings = read_settings();
+  EXPECT_THAT([&] { rendezvous(fences, settings); },
               ThrowsMessage<std::runtime_error>(
                   ContainsRegex("rank 1 runs Nabe 0.* rank 0 runs Nabe 9.9")));
 }
