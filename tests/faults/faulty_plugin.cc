@@ -1,6 +1,6 @@
 // The fabric plugin, with a fault. FAULTY_PLUGIN gives the real one's path, and FAULT is one of:
-// stop, before the first packet; mute; damage; unexposed, for all memory; shut, for the first
-// provider that is opened; and shut_all.
+// stop, before the first packet; mute; deaf, to rank 6; damage; unexposed, for all memory; shut,
+// for the first provider that is opened; and shut_all.
 #include <dlfcn.h>
 #include <nabe/plugin.h>
 #include <unistd.h>
@@ -39,7 +39,15 @@ nabe_plugin_status open(const nabe_net_options* options, nabe_net** net, nabe_ne
   static bool first = true;
   if ((std::exchange(first, false) && fault_is("shut")) || fault_is("shut_all"))
     return refuse(error);
-  return real.open(options, net, info, error);
+  static nabe_net_events events;
+  events = options->events;
+  nabe_net_options changed = *options;
+  changed.events.received = [](void* owner, const void* packet, size_t size) {
+    constexpr size_t kSource = 16;
+    if (!fault_is("deaf") || static_cast<const char*>(packet)[kSource] != 6)
+      events.received(owner, packet, size);
+  };
+  return real.open(&changed, net, info, error);
 }
 
 nabe_plugin_status expose(nabe_net* net, void* base, size_t size, int writable,

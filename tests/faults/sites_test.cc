@@ -140,6 +140,18 @@ TEST_P(UnevenNetwork, ASegmentThatCannotBeRegisteredWorks) {
   EXPECT_TRUE(reported(run(plan), 0, "rank 1: .*cannot register a segment of 1 MiB.*on fire"));
 }
 
+// No collective of eight joins ranks 1 and 6.
+TEST(Doctor, NamesABlockedPathAndTestsTheRest) {
+  Plan plan = with_fault({Launcher::kNabeRun, 1, 8}, "deaf");
+  plan.program = "tools/nabe/nabe";
+  plan.arguments = {"doctor"};
+  const Outcome outcome = run(plan);
+  EXPECT_EQ(outcome.status, 1) << outcome;
+  EXPECT_EQ(occurrences(outcome.out, "no answer from"), 2) << outcome;
+  EXPECT_EQ(occurrences(outcome.out, "problem: open the firewall"), 2) << outcome;
+  EXPECT_EQ(occurrences(outcome.out, "reaches 7 others"), 6) << outcome;
+}
+
 TEST_P(Hosted, WorkersJoinOneJobAfterAnotherAndKeepNothing) {
   for (const char* pollers : {"0", "1"}) {
     const Outcome outcome = play({"joins_and_leaves"}, {{"NABE_POLLING_THREADS", pollers}});

@@ -183,7 +183,8 @@ Finding describe_paths(const std::vector<Path>& paths,
     finding.level = Finding::kOk;
     finding.text = fmt::format(
         "reaches {} in a round trip of {:.1f} µs; gets 1 MiB at {:.2f} GB/s or more",
-        paths.size() == 1 ? name : fmt::format("{} others; the slowest, {},", paths.size(), name),
+        paths.size() == 1 ? name
+                          : fmt::format("{} others, and the slowest, {},", paths.size(), name),
         std::chrono::duration<double, std::micro>(slowest.round_trip).count(),
         static_cast<double>(kBlock) / longest.count() / 1e9);
   }
