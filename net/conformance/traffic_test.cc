@@ -234,6 +234,7 @@ TEST_P(Traffic, PacketsThatWereAcceptedOutliveTheirSendersClose) {
   }
   const auto closing = std::async(std::launch::async, [a = pair_.a.release()] { delete a; });
   expect_arrival_of(sent);
+  closing.wait();
   pair_.b->failures.clear();  // It may have noticed the close.
 }
 

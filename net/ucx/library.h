@@ -28,7 +28,7 @@
 
 namespace nabe::net::ucx {
 
-#define NABE_UCX_DECLARE(name) inline decltype(&::name) name = nullptr;
+#define NABE_UCX_DECLARE(name) inline decltype (&::name)(name) = nullptr;
 NABE_UCX_FUNCTIONS(NABE_UCX_DECLARE)
 #undef NABE_UCX_DECLARE
 

@@ -139,16 +139,18 @@ std::string interface_with(const std::string& ip) {
   if (getifaddrs(&list) != 0) throw std::system_error(errno, std::generic_category(), "getifaddrs");
   const std::unique_ptr<ifaddrs, decltype(&freeifaddrs)> releaser(list, freeifaddrs);
   std::map<std::string, std::string> first;
+  std::string hidden_by;
   for (const ifaddrs* entry = list; entry; entry = entry->ifa_next) {
     if (!entry->ifa_addr || entry->ifa_addr->sa_family != family_of(ip)) continue;
     const std::string address = ip_of(*entry->ifa_addr);
     if (address == "::1" || address.starts_with("fe80:")) continue;  // as UCX does
     const std::string& used = first.try_emplace(entry->ifa_name, address).first->second;
     if (used == ip) return entry->ifa_name;
-    if (address == ip) {
-      throw std::runtime_error("UCX can listen only at the first address of " +
-                               std::string(entry->ifa_name) + ", which is " + used + ", not " + ip);
-    }
+    if (address == ip) hidden_by = used;
+  }
+  if (!hidden_by.empty()) {
+    throw std::runtime_error("UCX can listen only at an interface's first address, which is " +
+                             hidden_by + ", not " + ip);
   }
   throw std::runtime_error("no interface that UCX can use has the address " + ip);
 }
