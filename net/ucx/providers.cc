@@ -12,6 +12,7 @@
 #include "net/cards/cards.h"
 #include "net/ucx/errors.h"
 #include "net/ucx/library.h"
+#include "net/ucx/pinning.h"
 #include "net/ucx/sockets.h"
 
 namespace nabe::net::ucx {
@@ -118,6 +119,7 @@ std::vector<std::string> usable_ports(bool loopback_only) {
   if (ports.empty()) throw std::runtime_error("UCX finds no card with an active port");
   std::erase_if(ports, [&](const auto& port) { return !devices.allows(port.first); });
   if (ports.empty()) throw std::runtime_error(devices.excludes("every active port"));
+  require_room_to_pin(0);
   const Port best =
       std::ranges::max_element(ports, {}, [](auto& port) { return port.second; })->second;
   best_port = best;
