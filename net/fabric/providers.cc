@@ -68,6 +68,13 @@ void add_unfit(const Wishes& wishes, std::vector<Provider>& providers) {
       providers.push_back({name, {}, wishes.why_absent(name)});
     }
   }
+  const auto verbs = std::ranges::find_if(providers, [](const Provider& provider) {
+    return Traits::of(provider.name).verbs && !provider.offers.empty();
+  });
+  if (verbs != providers.end()) {
+    auto [name, why] = other_size_of(verbs->name);
+    providers.push_back({std::move(name), {}, std::move(why)});
+  }
   if (providers.empty() && !wishes.providers.empty()) {
     providers.push_back({wishes.providers,
                          {},

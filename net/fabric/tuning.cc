@@ -36,6 +36,7 @@ constexpr RxmSizes kFullSizes{
     .buffer = 16 * kKiB, .receives = 512, .transmits = 96, .universe = 256};
 // With the plugin's own buffers these fit in 8 MiB, which is a common default.
 constexpr RxmSizes kSmallSizes{.buffer = kKiB, .receives = 256, .transmits = 32, .universe = 64};
+constexpr const char* kSmall = ";small";
 constexpr size_t kSmallBufferCount = 16;
 // The full sizes need about 180 MiB with every reserved connection.
 constexpr size_t kLimitForFullSizes = 256 * kKiB * kKiB;
@@ -115,7 +116,17 @@ void tune(SavedProcessState& state) {
 
 std::string public_name(const std::string& provider) {
   const bool small = choices().little_memory && choices().rxm.buffer == kSmallSizes.buffer;
-  return small && Traits::of(provider).rxm ? provider + ";small" : provider;
+  return small && Traits::of(provider).rxm ? provider + kSmall : provider;
+}
+
+std::pair<std::string, std::string> other_size_of(const std::string& name) {
+  const std::string threshold = std::to_string(kLimitForFullSizes / kKiB) + " KiB";
+  if (!name.ends_with(kSmall)) {
+    return {name + kSmall,
+            "it is for hosts whose limit on locked memory (ulimit -l) is below " + threshold};
+  }
+  return {name.substr(0, name.rfind(';')),
+          "it needs a limit on locked memory (ulimit -l) of at least " + threshold};
 }
 
 Budget Budget::of(const Traits& traits, const nabe_net_options& options, bool shared_receives) {

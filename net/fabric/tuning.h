@@ -6,6 +6,7 @@
 #include <nabe/plugin.h>
 
 #include <string>
+#include <utility>
 
 #include "net/fabric/operations.h"
 #include "net/fabric/traits.h"
@@ -18,6 +19,9 @@ void tune(SavedProcessState& state);
 
 // rxm refuses a peer whose buffers have another size, so with small ones it goes by another name.
 std::string public_name(const std::string& provider);
+
+// For a provider over verbs: its name on hosts with the other size, and why this one lacks that.
+std::pair<std::string, std::string> other_size_of(const std::string& name);
 
 // What one network may use.
 struct Budget {
