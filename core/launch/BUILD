@@ -28,7 +28,10 @@ nabe_library(
     name = "detection",
     srcs = ["detection.cc"],
     hdrs = ["detection.h"],
-    visibility = ["//:above_pshm"],
+    visibility = [
+        "//:above_pshm",
+        "//tests/launchers:__pkg__",
+    ],
     deps = [
         ":signs",
         "//net:loader",

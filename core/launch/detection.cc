@@ -2,14 +2,24 @@
 
 #include <unistd.h>
 
+#include <atomic>
 #include <cstdlib>
 #include <cstring>
+#include <thread>
 
 #include "core/config/quantity.h"
 #include "net/loader.h"
 #include "net/pmi/channel.h"
 
 namespace nabe {
+namespace {
+
+// The launcher ends the task at once, so its last words get this long to be passed on.
+constexpr std::chrono::milliseconds kTimeForOutput(200);
+
+std::atomic<const nabe_launcher_plugin*> joined_through_pmi = nullptr;
+
+}  // namespace
 
 std::optional<LauncherSigns> detect_launcher() {
   std::string entries;
@@ -42,7 +52,20 @@ Launcher join_launcher(const LauncherSigns& signs, const std::vector<std::string
   if (launcher.table->join(&launcher.rank, &launcher.size, &error) != NABE_PLUGIN_OK) {
     throw failure(error.text);
   }
+  if (signs.channel != kPmixChannel) joined_through_pmi = launcher.table;
   return launcher;
+}
+
+void end_launchers_job(int status, const std::vector<std::string>& folders) noexcept {
+  try {
+    const std::optional<LauncherSigns> signs = detect_launcher();
+    if (signs && signs->channel != kPmixChannel) join_launcher(*signs, folders);
+  } catch (const std::exception&) {
+    return;  // the task has given its own reason already
+  }
+  if (!joined_through_pmi) return;
+  std::this_thread::sleep_for(kTimeForOutput);
+  joined_through_pmi.load()->abort(status);
 }
 
 }  // namespace nabe

@@ -29,5 +29,8 @@ std::optional<LauncherSigns> detect_launcher();
 Launcher join_launcher(const LauncherSigns& signs, const std::vector<std::string>& folders);
 // Makes each program that this process starts a job of its own. join_launcher() does so too.
 void take_place(const LauncherSigns& signs);
+// For a task that has said why it cannot start, whether or not it has joined. A launcher that
+// speaks PMI may not notice its exit, and leave the others waiting; this asks it to end them.
+void end_launchers_job(int status, const std::vector<std::string>& folders) noexcept;
 
 }  // namespace nabe

@@ -42,6 +42,11 @@ bool pmi_is_slurms(const Environment& task) {
          task["PMI_SIZE"] == task["SLURM_STEP_NUM_TASKS"];
 }
 
+// Intel's library sets Hydra's mark by itself.
+bool is_intel_mpi_under_slurm(const Environment& task) {
+  return pmi_is_slurms(task) && !task.has("HYDI_CONTROL_FD") && !task.has("I_MPI_HYDRA_UUID");
+}
+
 std::string_view no_channel(const Environment& /*task*/, const Environment& /*daemon*/) {
   return "";
 }
@@ -79,6 +84,7 @@ constexpr const char* kKeepPmi = "let the launcher's PMI_ variables and socket r
 }  // namespace
 
 std::string_view Environment::operator[](std::string_view name) const {
+  if (name.empty()) return "";
   for (const auto range : std::views::split(entries_, '\0')) {
     const std::string_view text(range.begin(), range.end());
     if (text.starts_with(name) && text.substr(name.size()).starts_with('=')) {
@@ -92,6 +98,11 @@ std::string Environment::entry(std::string_view name) const {
   return std::string(name).append("=").append((*this)[name]);
 }
 
+// Distributions add to the names, as in slurmstepd-wlm.
+bool LauncherKind::has_daemon(std::string_view program) const {
+  return std::ranges::any_of(daemons, [&](auto daemon) { return program.starts_with(daemon); });
+}
+
 bool LauncherKind::has_marked(const Environment& task) const {
   return std::ranges::any_of(marks, [&](std::string_view mark) { return task.has(mark); }) &&
          !(is_excluded && is_excluded(task));
@@ -103,17 +114,18 @@ bool LauncherKind::may_be_several(const Environment& task, const Environment& da
 }
 
 std::string LauncherKind::evidence(const Environment& task) const {
-  std::string text;
+  std::string text = task.has(size) ? task.entry(size) : "";
   for (const std::string_view mark : marks) {
-    if (task.has(mark)) text.append(text.empty() ? "" : ", ").append(task.entry(mark));
+    if (mark != size && task.has(mark))
+      text.append(text.empty() ? "" : ", ").append(task.entry(mark));
   }
   return text;
 }
 
 std::span<const LauncherKind> launcher_kinds() {
-  static const auto* const kinds = new std::vector<LauncherKind>{
+  static const std::vector<LauncherKind> kinds = {
       {"Open MPI",
-       {"orterun", "orted", "prte", "prted"},
+       {"orterun", "orted", "prte"},
        {"OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK"},
        "OMPI_COMM_WORLD_RANK",
        "OMPI_COMM_WORLD_SIZE",
@@ -125,7 +137,8 @@ std::span<const LauncherKind> launcher_kinds() {
        "PMI_RANK",
        "PMI_SIZE",
        wire_channel,
-       kKeepPmi},
+       kKeepPmi,
+       is_intel_mpi_under_slurm},
       {"MVAPICH's mpirun_rsh",
        {"mpispawn"},
        {"MV2_COMM_WORLD_SIZE", "MV2_COMM_WORLD_RANK"},
@@ -162,7 +175,7 @@ std::span<const LauncherKind> launcher_kinds() {
        cray_channel,
        "load the module pmi"},
       {"a PMIx launcher",
-       {"prte", "prted"},
+       {"prte"},
        {"PMIX_RANK", "PMIX_NAMESPACE"},
        "PMIX_RANK",
        "",
@@ -189,7 +202,7 @@ std::span<const LauncherKind> launcher_kinds() {
        "use srun --mpi=pmi2 or srun --mpi=pmix",
        [](const Environment& task) { return !is_slurm_task(task); }},
   };
-  return *kinds;
+  return kinds;
 }
 
 }  // namespace nabe

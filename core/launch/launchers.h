@@ -31,7 +31,7 @@ inline constexpr std::string_view kPmixChannel = "pmix";
 struct LauncherKind {
   const char* name;
   std::vector<std::string_view> daemons;  // the programs that start its tasks
-  std::vector<std::string_view> marks;    // a task has at least one; the best evidence comes first
+  std::vector<std::string_view> marks;    // a task has at least one
   std::string_view rank;
   std::string_view size;
   // How to join it; empty if there is no way. `daemon` is the starting daemon's own environment.
@@ -40,10 +40,11 @@ struct LauncherKind {
   // Whether marks that are present are not, after all, a task's. May be null.
   bool (*is_excluded)(const Environment& task) = nullptr;
 
+  bool has_daemon(std::string_view program) const;
   bool has_marked(const Environment& task) const;
   // False only if the launcher says that there is one task.
   bool may_be_several(const Environment& task, const Environment& daemon) const;
-  // The marks that are set, with their values.
+  // The marks and the size, with their values.
   std::string evidence(const Environment& task) const;
 };
 

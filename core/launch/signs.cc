@@ -24,9 +24,9 @@ struct Start {
 
 // What it runs is an allocation's script or shell, whatever variables came from the submitter.
 bool runs_batch_script(const Ancestor& process) {
-  if (process.program == "flux-broker") return true;
+  if (process.program.starts_with("flux-broker")) return true;
   const auto is_step = [&](const char* kind) { return process.title.ends_with(kind); };
-  return process.program == "slurmstepd" &&
+  return process.program.starts_with("slurmstepd") &&
          (is_step(".batch]") || is_step(".interactive]") || is_step(".extern]"));
 }
 
@@ -66,7 +66,7 @@ std::optional<Start> innermost(const Environment& task, std::span<const Ancestor
   for (const Ancestor& process : line) {
     if (runs_batch_script(process)) return first_of_several(inner, task);
     for (const Start& start : starts) {
-      if (std::ranges::count(start.kind->daemons, process.program) == 0) continue;
+      if (!start.kind->has_daemon(process.program)) continue;
       inner.insert(inner.begin(), {start.kind, &process, true});
       return first_of_several(inner, task);
     }

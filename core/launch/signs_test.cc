@@ -21,7 +21,7 @@ Ancestor process(pid_t pid, const char* program, const std::string& environment)
 }
 
 Ancestor slurmstepd(const std::string& step) {
-  return {9, "slurmstepd", "slurmstepd: [7." + step + "]", ""};
+  return {9, "slurmstepd-wlm", "slurmstepd: [7." + step + "]", ""};
 }
 
 // "LAUNCHER: CHANNEL", or "alone".
@@ -40,7 +40,7 @@ LauncherSigns signs_of(const std::string& task, const Line& line = {}) {
 const std::string kOpenMpi =
     "OMPI_COMM_WORLD_SIZE=2 OMPI_COMM_WORLD_RANK=0 PMIX_RANK=0 PMIX_NAMESPACE=41 ";
 const std::string kPrrte = "PMIX_RANK=0 PMIX_NAMESPACE=prterun@1 ";
-const std::string kHydra = "MPI_LOCALNRANKS=2 PMI_SIZE=2 PMI_RANK=0 PMI_FD=6 ";
+const std::string kHydra = "HYDI_CONTROL_FD=5 MPI_LOCALNRANKS=2 PMI_SIZE=2 PMI_RANK=0 PMI_FD=6 ";
 const std::string kFlux = "FLUX_TASK_RANK=0 FLUX_JOB_SIZE=2 PMI_SIZE=2 PMI_RANK=0 PMI_FD=18 ";
 const std::string kBatch = "SLURM_JOB_ID=7 SLURM_NTASKS=8 SLURM_PROCID=0 ";
 
@@ -66,6 +66,7 @@ TEST(Signs, EachLauncherIsJoinedThroughItsOwnChannel) {
   EXPECT_EQ(verdict("ALPS_APP_PE=0"), "Cray ALPS: cray-library");
   EXPECT_EQ(verdict(step(0, 2)), "Slurm: slurm-library");
   EXPECT_EQ(verdict(step(0, 2, "pmi2")), "Slurm: slurm-socket");
+  EXPECT_EQ(verdict("MPI_LOCALNRANKS=1 " + step(0, 2, "pmi2")), "Slurm: slurm-socket");
   EXPECT_EQ(verdict(step(0, 2, "pmix")), "Slurm: pmix");
   EXPECT_EQ(verdict("PALS_RANKID=0 " + step(0, 2), {slurmstepd("0")}), "Slurm: cray-library");
 }

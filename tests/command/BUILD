@@ -1,5 +1,5 @@
 # The nabe command, run from a scratch install. These tests use jq and xmllint.
-load("//tools/bazel:rules.bzl", "nabe_binary", "nabe_unit_test")
+load("//tools/bazel:rules.bzl", "nabe_binary", "nabe_library", "nabe_unit_test")
 
 nabe_binary(
     name = "scenes",
@@ -12,22 +12,35 @@ nabe_binary(
     ],
 )
 
+nabe_library(
+    name = "shell",
+    testonly = True,
+    srcs = ["shell.cc"],
+    hdrs = ["shell.h"],
+    copts = ["-O0"],
+    visibility = ["//tests/launchers:__pkg__"],
+    deps = ["//tools/nabe:text"],
+)
+
+INSTALLED = [
+    ":scenes",
+    "//net:plugins",
+    "//tools/nabe",
+]
+
 nabe_unit_test(
     name = "command_test",
     timeout = "moderate",
     srcs = [
+        "hosts_test.cc",
         "launch_test.cc",
-        "shell.cc",
-        "shell.h",
         "tools_test.cc",
     ],
     copts = ["-O0"],
-    data = [
-        ":scenes",
-        "//docs:settings.md",
-        "//net/fabric:libnabe-fabric.so",
-        "//net/pmix:libnabe-pmix.so",
-        "//tools/nabe",
+    data = INSTALLED + ["//docs:settings.md"],
+    env = {"SCRATCH_INSTALL": " ".join(["$(rootpaths %s)" % target for target in INSTALLED])},
+    deps = [
+        ":shell",
+        "//tools/nabe:reports",
     ],
-    deps = ["//tools/nabe:reports"],
 )

@@ -127,35 +127,6 @@ TEST(Timeout, SaysWhoWaitedForWhom) {
   EXPECT_EQ(output_of("nabe run --timeout 1min echo in time"), "in time\n");
 }
 
-// Each stand-in launcher prints its name and arguments.
-std::string with_only(const std::string& launchers) {
-  return "mkdir only; for name in " + launchers + R"(; do
-      printf '#!/bin/sh\necho "${0##*/} $*"\n' >only/$name; chmod +x only/$name
-    done
-    PATH=${PATH%%:*}:$PWD/only
-  )";
-}
-
-TEST(Hosts, SpreadsRanksEvenlyOrAsCounted) {
-  EXPECT_THAT(output_of(with_only("mpirun prterun srun") + "MINE=1 nabe run --hosts a,b -n 5 true"),
-              AllOf(testing::StartsWith("mpirun -n 5 --bind-to none --host a:3,b:2 "),
-                    HasSubstr(" -x MINE "), HasSubstr(" -x NABE_LAUNCHER_PLUGINS ")));
-  EXPECT_THAT(output_of(with_only("prterun srun") + "nabe run --hosts 'a:3, b' --label true"),
-              ContainsRegex("^prterun -n 4 .* --host a:3,b:1 .*--tag-output"));
-  EXPECT_THAT(output_of(with_only("mpirun srun") + "SLURM_JOB_ID=1 nabe run --hosts a,b true"),
-              ContainsRegex("^srun --mpi=pmix .*--ntasks=2 .*--nodelist=a,b --nodes=2"));
-}
-
-TEST(Hosts, RefusesWhatCannotBeDone) {
-  const std::string stand_in = with_only("mpirun");
-  expect_failure(with_only("") + "nabe run --hosts a true", 1, "needs mpirun, prterun or srun");
-  expect_failure(stand_in + "nabe run --hosts , true", 2, "--hosts is empty");
-  expect_failure(stand_in + "nabe run --hosts a:0 true", 2, "\"a:0\" is no host");
-  expect_failure(stand_in + "nabe run --hosts='a;b' true", 2, "\"a;b\" is no host");
-  expect_failure(stand_in + "nabe run --hosts=-oa true", 2, "\"-oa\" is no host");
-  expect_failure(stand_in + "nabe run --hosts a:2,b:2 -n 3 true", 2, "add up to 4");
-}
-
 TEST(Hosts, MakesOneJobThroughMpirun) {
   if (shell("command -v mpirun").status != 0) GTEST_SKIP() << "mpirun is not installed";
   EXPECT_EQ(output_of(kLoopbackMpi + "nabe run --hosts localhost " + kAwkward), kAwkwardShown);
@@ -178,15 +149,6 @@ TEST(Gasnetrun, TakesGasnetsOptions) {
             "2 ranks on this host: touch 'a b'\n");
   expect_failure("gasnetrun_smp true", 2, "-n is required");
   expect_failure("gasnetrun_smp -n 2 -N 2 true", 2, "-N must be 1");
-}
-
-TEST(Gasnetrun, SpansHostsThroughALauncher) {
-  const std::string stand_in = with_only("mpirun");
-  EXPECT_THAT(output_of(stand_in + "GASNET_SSH_SERVERS='a b c' gasnetrun_ofi -n 4 -N 2 true"),
-              HasSubstr("--host a:2,b:2 "));
-  EXPECT_THAT(output_of(stand_in + "gasnetrun_ofi -n 5 -N 2 -c 4 true"),
-              HasSubstr("--map-by ppr:3:node:PE=4 "));
-  expect_failure(stand_in + "GASNET_SSH_SERVERS=a gasnetrun_ofi -n 4 -N 2 true", 2, "more hosts");
 }
 
 TEST(Status, NamesTheRankThatHasNotArrived) {

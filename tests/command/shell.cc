@@ -6,6 +6,8 @@
 #include <fstream>
 #include <sstream>
 
+#include "tools/nabe/text.h"
+
 namespace nabe::command {
 namespace {
 
@@ -19,10 +21,9 @@ fs::path install() {
   const fs::path prefix = scratch / "a prefix";
   fs::create_directories(prefix / "bin");
   fs::create_directories(prefix / "lib");
-  fs::copy("tools/nabe/nabe", prefix / "bin");
-  fs::copy("tests/command/scenes", prefix / "bin");
-  fs::copy("net/fabric/libnabe-fabric.so", prefix / "lib");
-  fs::copy("net/pmix/libnabe-pmix.so", prefix / "lib");
+  for (const fs::path file : split_words(std::getenv("SCRATCH_INSTALL"), " ")) {
+    fs::copy(file, prefix / (file.extension() == ".so" ? "lib" : "bin"));
+  }
   fs::create_symlink("nabe", prefix / "bin/gasnetrun_smp");
   fs::create_symlink("nabe", prefix / "bin/gasnetrun_ofi");
   setenv("PATH", (prefix / "bin").concat(":/usr/bin:/bin").c_str(), 1);

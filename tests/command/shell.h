@@ -1,5 +1,5 @@
 // Runs shell commands as a user would, in an empty folder, with a scratch install first in PATH.
-// Every command has a time limit.
+// That holds the files that $SCRATCH_INSTALL lists. Every command has a time limit.
 #pragma once
 
 #include <gmock/gmock.h>
@@ -20,8 +20,8 @@ struct Outcome {
   std::string err;
 };
 
-// The script may use $SOURCE, the repository's root; `scenes`; and `await COMMAND`, which repeats
-// a command until it succeeds.
+// The script may use $SOURCE, the repository's root; and `await COMMAND`, which repeats a command
+// until it succeeds.
 Outcome shell(const std::string& script);
 
 // The output of a script that must succeed.

@@ -28,24 +28,54 @@ nabe_library(
 )
 
 nabe_library(
+    name = "hosts",
+    srcs = [
+        "host_syntax.cc",
+        "hosts.cc",
+        "programs.cc",
+        "spread.cc",
+    ],
+    hdrs = [
+        "host_syntax.h",
+        "hosts.h",
+        "job_shape.h",
+        "programs.h",
+        "spread.h",
+    ],
+    copts = QUICK,
+    deps = [
+        ":text",
+        "//core/job:fail",
+    ],
+)
+
+nabe_library(
     name = "launch",
     srcs = [
         "handover.cc",
         "job_status.cc",
         "labels.cc",
+        "launcher_options.cc",
+        "linked_mpi.cc",
         "run.cc",
+        "site_launcher.cc",
     ],
     hdrs = [
         "handover.h",
-        "job_shape.h",
         "job_status.h",
         "labels.h",
+        "launcher_options.h",
+        "linked_mpi.h",
+        "site_launcher.h",
     ],
     copts = QUICK,
     deps = [
+        ":hosts",
         ":text",
         ":topology",
         "//core/job:supervisor",
+        "//core/launch:detection",
+        "//net:loader",
     ],
 )
 

@@ -19,11 +19,16 @@ using Words = std::vector<std::string>;
 
 enum class Binding { kNone, kCore, kNuma };
 
+// As RunOptions::hosts.
+inline constexpr const char* kHostsFromEnvironment = "auto";
+
 struct RunOptions {
   std::optional<uint32_t> ranks;
   std::optional<uint32_t> neighborhood_size;
   std::optional<std::string> hosts;
-  std::optional<uint32_t> host_count;  // of `hosts`, or else of the batch allocation
+  std::optional<uint32_t> host_count;
+  bool is_gasnetrun_ofi = false;  // it takes any hosts that the environment names
+  bool prefers_launcher = false;  // even for one host, and a program that shows no MPI
   Binding binding = Binding::kNone;
   uint32_t cores_per_rank = 1;
   bool label = false;
@@ -60,7 +65,7 @@ struct BenchOptions {
   std::optional<uint32_t> peer;
 };
 
-int run(const RunOptions& options);
+int run(RunOptions options);
 int status(const StatusOptions& options);
 int info(const InfoOptions& options);
 int doctor(const DoctorOptions& options);

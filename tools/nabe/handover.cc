@@ -5,148 +5,31 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <csignal>
 #include <cstring>
 #include <thread>
 
-#include "core/config/quantity.h"
 #include "core/job/fail.h"
 #include "core/job/supervisor.h"
+#include "core/launch/detection.h"
 #include "tools/nabe/install.h"
-#include "tools/nabe/job_shape.h"
 #include "tools/nabe/job_status.h"
+#include "tools/nabe/launcher_options.h"
+#include "tools/nabe/programs.h"
 #include "tools/nabe/text.h"
 
 namespace nabe::command {
 namespace {
 
 using namespace std::chrono_literals;
+using Kind = SiteLauncher::Kind;
 
 constexpr char kWrapping = '+';
 constexpr auto kLauncherGrace = 5s;
 
-// These describe the host, or belong to the launcher, which sets or forwards them itself.
-constexpr std::array kLocalVariables = {"HOSTNAME=", "OMPI_", "PMIX_", "PRTE_", "SLURM_", "SSH_"};
-
-struct Host {
-  std::string name;
-  uint32_t ranks = 0;
-};
-
-struct Spread {
-  std::vector<Host> hosts;  // empty where a batch allocation names them
-  uint32_t host_count = 0;
-  uint32_t ranks = 0;
-  bool counts_given = false;
-};
-
-std::vector<Host> parse_hosts(const std::string& list) {
-  std::vector<Host> hosts;
-  for (const std::string& word : split_words(list, ", \t\n")) {
-    const size_t colon = word.find(':');
-    const std::string name = word.substr(0, colon);
-    const uint64_t ranks = colon == word.npos ? 0 : parse_count(word.substr(colon + 1)).value_or(0);
-    const auto allowed = [](unsigned char c) { return isalnum(c) || strchr("-._@", c); };
-    if (name.empty() || name[0] == '-' || !std::ranges::all_of(name, allowed) ||
-        (colon != word.npos && (ranks == 0 || ranks > kMaxRanksPerHost))) {
-      throw UsageError(
-          fmt::format("\"{}\" is no host; write NAME, or NAME:RANKS with 1 to {} ranks",
-                      printable(word), kMaxRanksPerHost));
-    }
-    hosts.push_back({name, static_cast<uint32_t>(ranks)});
-  }
-  if (hosts.empty()) throw UsageError("--hosts is empty; it takes names such as a,b");
-  return hosts;
-}
-
-// Hosts without a count share the remaining ranks evenly.
-Spread spread_ranks(const RunOptions& options) {
-  if (!options.hosts) {
-    const uint32_t ranks = options.ranks.value_or(1);
-    return {{}, std::min(options.host_count.value_or(1), ranks), ranks};
-  }
-  std::vector<Host> hosts = parse_hosts(*options.hosts);
-  if (options.host_count > hosts.size()) {
-    throw UsageError("-N asks for more hosts than GASNET_SSH_SERVERS names");
-  }
-  hosts.resize(options.host_count.value_or(hosts.size()));
-  uint32_t given = 0;
-  for (const Host& host : hosts) given += host.ranks;
-  uint32_t open = std::ranges::count(hosts, 0U, &Host::ranks);
-  const uint32_t ranks = options.ranks.value_or(given + open);
-  if (ranks < given || (open == 0 && ranks != given)) {
-    throw UsageError(fmt::format("-n is {}, but the hosts' counts add up to {}", ranks, given));
-  }
-  uint32_t left = ranks - given;
-  for (Host& host : hosts) {
-    if (host.ranks != 0) continue;
-    host.ranks = (left + open - 1) / open;
-    require_room_on_one_host(host.ranks);
-    left -= host.ranks;
-    --open;
-  }
-  std::erase_if(hosts, [](const Host& host) { return host.ranks == 0; });
-  return {hosts, static_cast<uint32_t>(hosts.size()), ranks, given != 0};
-}
-
-void add_to_list(std::string& list, const std::string& item) {
-  list.append(list.empty() ? "" : ",").append(item);
-}
-
-const char* binding_name(Binding binding, const char* core, const char* numa) {
-  return binding == Binding::kCore ? core : binding == Binding::kNuma ? numa : "none";
-}
-
-Words mpirun_options(const RunOptions& options, const Spread& spread) {
-  Words words = {"-n", std::to_string(spread.ranks), "--bind-to",
-                 binding_name(options.binding, "core:overload-allowed", "numa:overload-allowed")};
-  std::string mapping = "slot";
-  if (spread.hosts.empty()) {
-    mapping = fmt::format("ppr:{}:node", (spread.ranks - 1) / spread.host_count + 1);
-  } else {
-    std::string list;
-    for (const Host& host : spread.hosts)
-      add_to_list(list, fmt::format("{}:{}", host.name, host.ranks));
-    words.insert(words.end(), {"--host", list});
-  }
-  if (options.cores_per_rank > 1) mapping += fmt::format(":PE={}", options.cores_per_rank);
-  words.insert(words.end(), {"--map-by", mapping});
-  if (options.label) words.emplace_back("--tag-output");
-  for (char** entry = environ; *entry; ++entry) {
-    const std::string_view text = *entry;
-    const auto local = [&](const char* start) { return text.starts_with(start); };
-    if ((!isalpha(text[0]) && text[0] != '_') || std::ranges::any_of(kLocalVariables, local))
-      continue;
-    words.insert(words.end(), {"-x", std::string(text.substr(0, text.find('=')))});
-  }
-  return words;
-}
-
-Words srun_options(const RunOptions& options, const Spread& spread) {
-  Words words = {"--mpi=pmix", "--export=ALL", "--input=0",
-                 fmt::format("--ntasks={}", spread.ranks),
-                 fmt::format("--cpu-bind={}", binding_name(options.binding, "cores", "ldoms"))};
-  std::string list;
-  for (const Host& host : spread.hosts) {
-    for (uint32_t i = 0; i < (spread.counts_given ? host.ranks : 1); ++i)
-      add_to_list(list, host.name);
-  }
-  if (!list.empty()) words.push_back("--nodelist=" + list);
-  words.push_back(spread.counts_given ? "--distribution=arbitrary"
-                                      : fmt::format("--nodes={}", spread.host_count));
-  if (options.cores_per_rank > 1) {
-    words.push_back(fmt::format("--cpus-per-task={}", options.cores_per_rank));
-  }
-  if (options.label) words.emplace_back("--label");
-  return words;
-}
-
 // Returns only if it fails, with a shell's status for that.
-int replace_process(Words words) {
-  std::vector<char*> arguments(words.size() + 1);
-  std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
-  execvp(words[0].c_str(), arguments.data());
+int become(const Words& words) {
+  replace_process(words);
   const int error = errno;
   print_line(fmt::format("cannot run {}: {}", words[0], strerror(error)));
   return error == ENOENT ? 127 : 126;
@@ -168,7 +51,7 @@ int run_with_timeout(const Words& words, Clock::duration timeout) {
   if (launcher < 0) throw std::system_error(errno, std::generic_category(), "fork");
   if (launcher == 0) {
     prctl(PR_SET_PDEATHSIG, SIGTERM);
-    _exit(replace_process(words));
+    _exit(become(words));
   }
   if (const std::optional<int> status = await_exit(launcher, timeout)) return *status;
   report_timeout(timeout, find_jobs(launcher));
@@ -177,47 +60,94 @@ int run_with_timeout(const Words& words, Clock::duration timeout) {
   return Supervisor::kTimedOut;
 }
 
-}  // namespace
-
-std::optional<std::string> find_launcher() {
-  Words names = {"mpirun", "prterun", "srun"};
-  if (std::getenv("SLURM_JOB_ID")) std::ranges::rotate(names, names.end() - 1);
-  const char* search = std::getenv("PATH");
-  for (const std::string& name : names) {
-    for (const std::string& folder : split_words(search ? search : "", ":")) {
-      std::string path = fmt::format("{}/{}", folder, name);
-      if (access(path.c_str(), X_OK) == 0) return path;
-    }
+Words options_for(const Request& request) {
+  switch (request.launcher.kind) {
+    case Kind::kOpenMpi: return open_mpi_options(request);
+    case Kind::kHydra: return hydra_options(request);
+    case Kind::kIntel: return intel_options(request);
+    case Kind::kPals: return pals_options(request);
+    case Kind::kSlurm: return slurm_options(request);
+    case Kind::kFlux: break;
   }
-  return std::nullopt;
+  return flux_options(request);
 }
 
-int hand_over(const RunOptions& options) {
-  const Spread spread = spread_ranks(options);
-  const std::optional<std::string> launcher = find_launcher();
-  if (!launcher) {
-    throw std::runtime_error(
-        "a job on other hosts needs mpirun, prterun or srun, and none is in PATH; install Open MPI "
-        "or Slurm");
-  }
+int start(const Request& request) {
+  const RunOptions& options = request.options;
   setenv(kLauncherPlugins, library_folder().c_str(), 1);
-  const bool slurm = launcher->ends_with("/srun");
-  Words words = slurm ? srun_options(options, spread) : mpirun_options(options, spread);
+  Words words = options_for(request);
   // Given a full path, mpirun would put its own folders first in the ranks' PATH.
-  words.insert(words.begin(), launcher->substr(launcher->rfind('/') + 1));
+  const std::string& path = request.launcher.path;
+  const std::string name = path.substr(path.rfind('/') + 1);
+  words.insert(words.begin(), find_program(name) == path ? name : path);
   words.insert(words.end(), {own_path(), kUnwrapCommand});
   for (const std::string& word : options.program) words.push_back(kWrapping + word);
 
   if (options.verbose || options.dry_run) fmt::print("{}\n", quoted_words(words));
   if (options.dry_run) return 0;
   fflush(stdout);
-  return options.timeout ? run_with_timeout(words, *options.timeout) : replace_process(words);
+  return options.timeout ? run_with_timeout(words, *options.timeout) : become(words);
+}
+
+HostList hosts_for(const RunOptions& options) {
+  if (options.hosts && *options.hosts != kHostsFromEnvironment) {
+    return hosts_from_option(*options.hosts);
+  }
+  if (std::optional<HostList> list = hosts_from_environment()) return std::move(*list);
+  if (options.hosts || options.host_count > 1U) {
+    throw std::runtime_error(
+        "there are no hosts to use: set GASNET_SSH_NODEFILE, GASNET_SSH_SERVERS or "
+        "GASNET_NODEFILE, or run inside a batch allocation");
+  }
+  return {"", {{"localhost"}}};
+}
+
+std::runtime_error no_launcher(const std::optional<LinkedMpi>& mpi, const Words& passed_over) {
+  const std::string found =
+      passed_over.empty() ? "" : "; passed over: " + printable(quoted_words(passed_over));
+  if (!mpi) {
+    return std::runtime_error(
+        "a job on other hosts needs mpirun, mpiexec, prterun or srun, and PATH has none of a kind "
+        "that Nabe knows; install Open MPI, MPICH or Slurm" +
+        found);
+  }
+  return std::runtime_error(fmt::format(
+      "{} is linked to {}, and needs that MPI's mpiexec in PATH to get the same ranks in both; if "
+      "it never calls MPI_Init, use nabe run without --hosts{}",
+      printable(mpi->program), printable(mpi->library), found));
+}
+
+}  // namespace
+
+std::optional<std::string> find_launcher() {
+  Words passed_over;
+  const std::optional<SiteLauncher> launcher = choose_launcher(std::nullopt, passed_over);
+  return launcher ? std::optional(launcher->path) : std::nullopt;
+}
+
+std::optional<int> hand_over(RunOptions& options) {
+  const Spread spread = spread_ranks(hosts_for(options), options.ranks, options.host_count);
+  options.ranks = spread.ranks;
+  const bool hosts_are_named = options.hosts && *options.hosts != kHostsFromEnvironment;
+  bool is_needed = hosts_are_named || !spread.is_on_this_host();
+  if (!is_needed && spread.ranks == 1) return std::nullopt;
+  const std::optional<LinkedMpi> mpi = find_linked_mpi(options.program);
+  is_needed = is_needed || mpi;
+  if (!is_needed && !options.prefers_launcher) return std::nullopt;
+
+  Words passed_over;
+  const std::optional<SiteLauncher> launcher = choose_launcher(mpi, passed_over);
+  if (launcher) return start({options, spread, *launcher, mpi});
+  if (is_needed) throw no_launcher(mpi, passed_over);
+  return std::nullopt;
 }
 
 int unwrap(const Words& wrapped) {
   Words words;
   for (const std::string& word : wrapped) words.push_back(word.substr(word.starts_with(kWrapping)));
-  return words.empty() ? 2 : replace_process(words);
+  const int status = words.empty() ? 2 : become(words);
+  end_launchers_job(status, {library_folder()});
+  return status;
 }
 
 }  // namespace nabe::command

@@ -1,4 +1,4 @@
-// Starts a job on several hosts, by handing it to mpirun, prterun or srun.
+// Starts a job on several hosts, or beside an MPI, by handing it to one of the site's launchers.
 // Those launchers read some of a program's arguments as their own, so each travels wrapped, and
 // this program unwraps them on the other side.
 #pragma once
@@ -13,6 +13,7 @@ namespace nabe::command {
 // The path of the launcher that would be used.
 std::optional<std::string> find_launcher();
 
-int hand_over(const RunOptions& options);
+// The job's status; or nothing if it needs no launcher, and `options.ranks` are to start here.
+std::optional<int> hand_over(RunOptions& options);
 
 }  // namespace nabe::command

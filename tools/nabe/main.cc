@@ -97,7 +97,8 @@ int run_main(CLI::App& app, const Words& words) {
   add_job_shape(app, options.ranks, options.neighborhood_size,
                 "Ranks to start (default: GASNET_PSHM_NODES, or one a host)");
   add_text(app, "--hosts", "A,B", options.hosts,
-           "Start the ranks on these hosts, through mpirun, prterun or srun; A:4 puts four on A");
+           "Start the ranks on these hosts, through the site's launcher; A:4 puts four on A, @FILE "
+           "reads a file, and auto takes GASNet's variables or the batch allocation");
   add(app, "--bind", "core|numa|none", options.binding, "core, numa or none",
       "Give each rank a core, or a NUMA node (default: none)", parse_binding);
   app.add_flag("--label", options.label, "Print whole lines, each prefixed by its rank");
@@ -111,16 +112,17 @@ int run_main(CLI::App& app, const Words& words) {
 int gasnetrun_main(CLI::App& app, const Words& words) {
   RunOptions options;
   std::optional<uint32_t> cores;
-  std::optional<std::string> unused;
+  std::optional<std::string> unused, spawner;
   add_count(app, "-n", options.ranks, 1, "Ranks to start (also -np)")->required();
   add_count(app, "-N", options.host_count, 1,
-            "Hosts to use, from GASNET_SSH_SERVERS or the batch allocation");
+            "Hosts to use, of those in GASNet's variables or the batch allocation");
   add_count(app, "-c", cores, 0, "Cores to bind each rank to (default: 0, no binding)");
   add_text(app, "-E", "A,B", unused, "No effect: every variable reaches the ranks");
   app.add_flag("-v", options.verbose, "Print what is started");
   app.add_flag("-t", options.dry_run, "Print what would be started, and start nothing");
   app.add_flag("-k")->description("No effect: there are no temporary files to keep");
-  add_text(app, "--spawner", "NAME", unused, "No effect: Nabe picks the launcher");
+  add_text(app, "--spawner", "NAME", spawner,
+           "With mpi or pmi, use the site's launcher even on one host");
   options.program = parse_launch(app, words);
   if (cores > 0U) {
     options.binding = Binding::kCore;
@@ -128,11 +130,11 @@ int gasnetrun_main(CLI::App& app, const Words& words) {
   }
   if (app.get_name() == "gasnetrun_smp") {
     if (options.host_count > 1U) throw UsageError("-N must be 1; gasnetrun_ofi spans hosts");
-    options.host_count.reset();
-  } else if (const char* hosts = std::getenv("GASNET_SSH_SERVERS"); hosts && !trim(hosts).empty()) {
-    options.hosts = hosts;
-  } else if (options.host_count == 1U) {
-    options.host_count.reset();
+  } else {
+    options.is_gasnetrun_ofi = true;
+    const char* preset = std::getenv("GASNET_OFI_SPAWNER");
+    const std::string name = CLI::detail::to_lower(spawner.value_or(preset ? preset : ""));
+    options.prefers_launcher = name == "mpi" || name == "pmi";
   }
   return run(options);
 }

@@ -4,6 +4,7 @@
 
 #include "core/job/fail.h"
 #include "core/job/supervisor.h"
+#include "core/launch/detection.h"
 #include "tools/nabe/commands.h"
 #include "tools/nabe/handover.h"
 #include "tools/nabe/install.h"
@@ -63,9 +64,13 @@ LaunchPlan plan_for(const RunOptions& options) {
 
 }  // namespace
 
-int run(const RunOptions& options) {
+int run(RunOptions options) {
   limit_neighborhoods(options.neighborhood_size);
-  if (options.hosts || options.host_count) return hand_over(options);
+  if (options.hosts || options.is_gasnetrun_ofi) {
+    if (const std::optional<int> status = hand_over(options)) return *status;
+  }
+  // Under another launcher, what the ranks start belongs to that launcher's job no more than they.
+  if (const std::optional<LauncherSigns> signs = detect_launcher()) take_place(*signs);
 
   LaunchPlan plan = plan_for(options);
   const Rank ranks = plan.settings.ranks;
