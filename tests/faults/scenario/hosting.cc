@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
+#include <atomic>
 #include <filesystem>
 #include <fstream>
 #include <nabe/nabe.hpp>
@@ -96,7 +97,7 @@ void use_gasnet(std::binary_semaphore& go, std::binary_semaphore& done) {
   gex_TM_t half = nullptr;
   gex_TM_Split(&half, world, static_cast<int>(me % 2), 0, nullptr, 0, GEX_FLAG_TM_NO_SCRATCH);
   gex_Event_Wait(gex_Coll_BarrierNB(half, 0));
-  static unsigned calls = 0;
+  static std::atomic<unsigned> calls;
   calls = 0;
   on_call = [](gex_Token_t) { ++calls; };
   barrier();
