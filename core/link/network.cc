@@ -69,7 +69,7 @@ void Network::open_best(Job& job, nabe_net_options options) {
         job.agree(Objection{opened ? kNoRank : job.rank(), text}, Objection::first);
     if (objection.rank == kNoRank) {
       if (!setbacks.empty() && job.rank() == 0)
-        print_line("using " + name + ", because " + setbacks);
+        print_line(format_text("using %s, because %s", name.c_str(), setbacks.c_str()));
       return;
     }
     if (opened) close();

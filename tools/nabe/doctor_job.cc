@@ -194,6 +194,7 @@ Finding describe_paths(const std::vector<Path>& paths,
 // Spread evenly over the others, if there are too many.
 std::vector<Path> paths_from(gex_Rank_t me, const std::map<gex_Rank_t, std::string>& places) {
   std::vector<gex_Rank_t> order;
+  order.reserve(places.size());
   for (const auto& [rank, name] : places) order.push_back(rank);
   std::ranges::rotate(order, std::ranges::find(order, me));
   const size_t parts = std::min(order.size(), kMostPaths + 1);

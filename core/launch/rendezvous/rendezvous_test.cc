@@ -21,6 +21,7 @@ void meet(Rank ranks, uint32_t neighborhood_size, Use use) {
   std::barrier<> barrier(ranks);
   std::vector<const void*> given(ranks);
   std::vector<std::jthread> threads;
+  threads.reserve(ranks);
   for (Rank me = 0; me < ranks; ++me) {
     threads.emplace_back([&, me] {
       Fences fences(me, ranks, [&](const void* mine, void* all, size_t size) {

@@ -155,7 +155,7 @@ SCENARIO(hosted_rank_dies) {
   if (is(0, "after")) join();
   pthread_barrier_wait(&all.barrier);
   rest(0.3);
-  if (pthread_barrier_wait(&all.barrier) == PTHREAD_BARRIER_SERIAL_THREAD) raise(SIGKILL);
+  if (pthread_barrier_wait(&all.barrier) != 0) raise(SIGKILL);
   if (is(0, "before")) join();
   wait_forever();
 }
