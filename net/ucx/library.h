@@ -28,7 +28,8 @@
 
 namespace nabe::net::ucx {
 
-#define NABE_UCX_DECLARE(name) inline decltype (&::name)(name) = nullptr;
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the second is a name that is being declared
+#define NABE_UCX_DECLARE(name) inline decltype(&::name) name = nullptr;
 NABE_UCX_FUNCTIONS(NABE_UCX_DECLARE)
 #undef NABE_UCX_DECLARE
 
