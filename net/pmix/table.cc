@@ -1,5 +1,5 @@
 // The launcher table, over PMIx. The library counts its initialisations, so this plugin and an MPI
-// in the same process each hold one and may start and end in any order.
+// in the same process each hold one and may end in any order. A second leave() does nothing.
 #include <nabe/plugin.h>
 #include <pmix.h>
 

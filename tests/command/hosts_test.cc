@@ -144,7 +144,7 @@ TEST(Handover, ToOpenMpi) {
                               "--map-by slot:PE=4 "),
                     HasSubstr(" -x MINE "), HasSubstr(" -x NABE_LAUNCHER_PLUGINS ")));
   EXPECT_THAT(output_of(kOpenMpi + "nabe run --hosts a:2,b,a --label true"),
-              HasSubstr(" --host a,a,b,a --map-by seq --oversubscribe --tag-output "));
+              HasSubstr(" --host a,a,b,a --map-by seq:OVERSUBSCRIBE --tag-output "));
 }
 
 TEST(Handover, ToIntelMpi) {

@@ -76,14 +76,13 @@ Words open_mpi_options(const Request& request) {
       spread.repeats_a_host() || (is_reordered && each_rank.size() < kLongestArgument);
   std::string mapping = in_sequence ? "seq" : "slot";
   const uint32_t cores = request.options.cores_per_rank;
-  if (cores > 1) mapping += fmt::format(":PE={}", cores);
+  // An allocation may give a host fewer slots than its share.
+  mapping += cores > 1 ? fmt::format(":PE={}", cores) : ":OVERSUBSCRIBE";
 
   Words words = {"-n", request.ranks()};
   add(words,
       {"--bind-to", request.binding("core:overload-allowed", "numa:overload-allowed", "none")});
   add(words, {"--host", in_sequence ? each_rank : spread.counts(','), "--map-by", mapping});
-  // An allocation may give a host fewer slots than its share.
-  add(words, {"--oversubscribe"});
   if (request.options.label) add(words, {"--tag-output"});
   for (char** entry = environ; *entry; ++entry) {
     const std::string_view text = *entry;
@@ -109,6 +108,11 @@ Words hydra_options(const Request& request) {
 // Intel's Hydra ignores counts in -hosts, and binds unless it is told not to.
 Words intel_options(const Request& request) {
   Words words = staying_on_loopback(request);
+  // Intel's mpirun script makes the same choice.
+  if (words.empty() && std::getenv("SLURM_JOB_ID") && !std::getenv("I_MPI_HYDRA_BOOTSTRAP") &&
+      !std::getenv("I_MPI_HYDRA_BOOTSTRAP_EXEC")) {
+    add(words, {"-launcher", "slurm"});
+  }
   add(words, {"-machinefile", request.file_of(request.spread.counts('\n'))});
   const uint32_t cores = request.options.cores_per_rank;
   if (request.options.binding == Binding::kNone) {
@@ -138,6 +142,7 @@ Words pals_options(const Request& request) {
 
 // Slurm's other distributions go by its own order of hosts, and by their sizes.
 Words slurm_options(const Request& request) {
+  unsetenv("SLURM_NTASKS_PER_NODE");  // the allocation's, at which srun would complain
   Words words;
   if (const std::string plugin = slurm_plugin(request); !plugin.empty()) {
     add(words, {"--mpi=" + plugin});

@@ -14,8 +14,9 @@ namespace fs = std::filesystem;
 using Kind = SiteLauncher::Kind;
 using Family = LinkedMpi::Family;
 
-// The last three are how Debian and Intel keep one MPI's beside another's.
-constexpr std::array kMpiLaunchers = {"mpirun",         "prterun",       "mpiexec",
+// Intel's mpirun runs whichever Hydra is in PATH, so mpiexec comes first. The last three are how
+// Debian and Intel keep one MPI's beside another's.
+constexpr std::array kMpiLaunchers = {"mpiexec",        "mpirun",        "prterun",
                                       "mpirun.openmpi", "mpiexec.mpich", "mpiexec.hydra"};
 
 // A part of the answer to --version.
