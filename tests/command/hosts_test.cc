@@ -165,6 +165,9 @@ TEST(Handover, ToSlurmWithAPluginThatItOffers) {
   const std::string job = "SLURM_JOB_ID=1 nabe run --hosts b,a:2 true";
   EXPECT_THAT(output_of(kOpenMpi + kSrun + job),
               ContainsRegex("^srun --mpi=pmix .*--ntasks=3 .*=arbitrary .*\nb\na\na\n$"));
+  EXPECT_THAT(output_of(kOpenMpi + kSrun +
+                        "SLURM_JOB_ID=1 SLURM_JOB_NODELIST=a gasnetrun_ofi -n 2 -spawner=mpi true"),
+              StartsWith("mpirun "));
   EXPECT_THAT(output_of(kStandIns + "stand_in srun 'srun: cray_shasta, pmi2'\n" + job),
               StartsWith("srun --mpi=pmi2 "));
   EXPECT_THAT(output_of(kStandIns + "stand_in srun none\n" + job),

@@ -28,7 +28,7 @@ struct RunOptions {
   std::optional<std::string> hosts;
   std::optional<uint32_t> host_count;
   bool is_gasnetrun_ofi = false;  // it takes any hosts that the environment names
-  bool prefers_launcher = false;  // even for one host, and a program that shows no MPI
+  std::string spawner;            // GASNet's name for a kind of launcher, in lower case
   Binding binding = Binding::kNone;
   uint32_t cores_per_rank = 1;
   bool label = false;

@@ -121,7 +121,7 @@ std::runtime_error no_launcher(const std::optional<LinkedMpi>& mpi, const Words&
 
 std::optional<std::string> find_launcher() {
   Words passed_over;
-  const std::optional<SiteLauncher> launcher = choose_launcher(std::nullopt, passed_over);
+  const std::optional<SiteLauncher> launcher = choose_launcher(std::nullopt, false, passed_over);
   return launcher ? std::optional(launcher->path) : std::nullopt;
 }
 
@@ -133,10 +133,11 @@ std::optional<int> hand_over(RunOptions& options) {
   if (!is_needed && spread.ranks == 1) return std::nullopt;
   const std::optional<LinkedMpi> mpi = find_linked_mpi(options.program);
   is_needed = is_needed || mpi;
-  if (!is_needed && !options.prefers_launcher) return std::nullopt;
+  if (!is_needed && options.spawner != "mpi" && options.spawner != "pmi") return std::nullopt;
 
   Words passed_over;
-  const std::optional<SiteLauncher> launcher = choose_launcher(mpi, passed_over);
+  const std::optional<SiteLauncher> launcher =
+      choose_launcher(mpi, options.spawner == "mpi", passed_over);
   if (launcher) return start({options, spread, *launcher, mpi});
   if (is_needed) throw no_launcher(mpi, passed_over);
   return std::nullopt;

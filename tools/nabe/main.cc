@@ -133,8 +133,7 @@ int gasnetrun_main(CLI::App& app, const Words& words) {
   } else {
     options.is_gasnetrun_ofi = true;
     const char* preset = std::getenv("GASNET_OFI_SPAWNER");
-    const std::string name = CLI::detail::to_lower(spawner.value_or(preset ? preset : ""));
-    options.prefers_launcher = name == "mpi" || name == "pmi";
+    options.spawner = CLI::detail::to_lower(spawner.value_or(preset ? preset : ""));
   }
   return run(options);
 }

@@ -84,13 +84,13 @@ std::optional<SiteLauncher> by_name(Kind kind, const char* name) {
 
 }  // namespace
 
-std::optional<SiteLauncher> choose_launcher(const std::optional<LinkedMpi>& mpi,
+std::optional<SiteLauncher> choose_launcher(const std::optional<LinkedMpi>& mpi, bool may_hide_mpi,
                                             Words& passed_over) {
   if (std::getenv("FLUX_URI")) {
     if (auto flux = by_name(Kind::kFlux, "flux")) return flux;
   }
   std::optional<SiteLauncher> srun = by_name(Kind::kSlurm, "srun");
-  if (srun && !mpi && std::getenv("SLURM_JOB_ID")) return srun;
+  if (srun && !mpi && !may_hide_mpi && std::getenv("SLURM_JOB_ID")) return srun;
 
   Words folders = mpi ? folder_beside(*mpi) : Words{};
   std::ranges::copy(path_folders(), std::back_inserter(folders));

@@ -16,9 +16,9 @@ struct SiteLauncher {
   std::string path;
 };
 
-// An allocation's own launcher comes first, except that a program with an MPI gets that MPI's.
+// An allocation's own launcher comes first, but in Slurm's a program with an MPI gets that MPI's.
 // `passed_over` receives the paths of those that were found but will not do.
-std::optional<SiteLauncher> choose_launcher(const std::optional<LinkedMpi>& mpi,
+std::optional<SiteLauncher> choose_launcher(const std::optional<LinkedMpi>& mpi, bool may_hide_mpi,
                                             Words& passed_over);
 
 }  // namespace nabe::command
