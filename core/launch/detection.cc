@@ -1,6 +1,5 @@
 #include "core/launch/detection.h"
 
-#include <dlfcn.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -19,12 +18,6 @@ namespace {
 constexpr std::chrono::milliseconds kTimeForOutput(200);
 
 std::atomic<const nabe_launcher_plugin*> joined_through_pmi = nullptr;
-
-// By its launcher, since an interpreter may load it later, or else by its library.
-bool may_meet_open_mpi_5() {
-  return (std::getenv("OMPI_COMM_WORLD_SIZE") && std::getenv("PRTE_LAUNCHED")) ||
-         (dlsym(RTLD_DEFAULT, "ompi_mpi_comm_world") && dlsym(RTLD_DEFAULT, "MPI_Session_init"));
-}
 
 }  // namespace
 
@@ -61,11 +54,6 @@ Launcher join_launcher(const LauncherSigns& signs, const std::vector<std::string
   }
   if (signs.channel != kPmixChannel) joined_through_pmi = launcher.table;
   return launcher;
-}
-
-// Open MPI 5's MPI_Init fails if it finds PMIx started by anyone else.
-void finish_joining(const Launcher& launcher) {
-  if (launcher.name == "pmix" && may_meet_open_mpi_5()) launcher.table->leave();
 }
 
 void end_launchers_job(int status, const std::vector<std::string>& folders) noexcept {

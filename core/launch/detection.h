@@ -27,8 +27,6 @@ struct Launcher {
 std::optional<LauncherSigns> detect_launcher();
 // Loads the launcher's plugin from one of the folders. Throws.
 Launcher join_launcher(const LauncherSigns& signs, const std::vector<std::string>& folders);
-// To be called after the last fetch, since it may sign off from the launcher.
-void finish_joining(const Launcher& launcher);
 // Makes each program that this process starts a job of its own. join_launcher() does so too.
 void take_place(const LauncherSigns& signs);
 // For a task that has said why it cannot start, whether or not it has joined. A launcher that

@@ -36,6 +36,7 @@ cc_library(
 nabe_plugin(
     name = "libnabe-pmix.so",
     srcs = ["table.cc"],
+    linkopts = ["-ldl"],
     visibility = ["//visibility:public"],
     deps = [
         ":libpmix",

@@ -1,5 +1,7 @@
 // The launcher table, over PMIx. The library counts its initialisations, so this plugin and an MPI
-// in the same process each hold one and may end in any order. A second leave() does nothing.
+// in the same process each hold one and may start and end in any order.
+#include <dlfcn.h>
+#include <link.h>
 #include <nabe/plugin.h>
 #include <pmix.h>
 
@@ -23,6 +25,27 @@ struct ReleaseValue {
 };
 using Value = std::unique_ptr<pmix_value_t, ReleaseValue>;
 
+// Open MPI 5 skips PMIx_Init if it finds PMIx started, and so never learns its own name, and its
+// MPI_Init fails. Leaving PMIx for it to start again is no cure: the server then loses fences now
+// and then. So this writes the name where that call would have, if it finds the place still blank.
+bool introduce_to_open_mpi(const pmix_proc_t& self) {
+  struct ProcessInfo {
+    uint64_t own_name;
+    pmix_proc_t pmix_name;
+  };
+  auto* info = static_cast<ProcessInfo*>(dlsym(RTLD_DEFAULT, "opal_process_info"));
+  Dl_info object;
+  void* symbol = nullptr;
+  if (!info || !dladdr1(info, &object, &symbol, RTLD_DL_SYMENT) || !symbol ||
+      static_cast<const ElfW(Sym)*>(symbol)->st_size < sizeof *info) {
+    return false;
+  }
+  const pmix_proc_t blank = {{}, PMIX_RANK_INVALID};
+  if (std::memcmp(&info->pmix_name, &blank, sizeof blank) != 0) return false;
+  info->pmix_name = self;
+  return true;
+}
+
 class Membership {
  public:
   Membership() {
@@ -39,6 +62,14 @@ class Membership {
                                std::to_string(self_.rank));
     }
     size_ = size->data.uint32;
+    // MPI_Finalize gives back an initialisation whether or not MPI_Init took one.
+    has_lent_ = introduce_to_open_mpi(self_) && PMIx_Init(nullptr, nullptr, 0) == PMIX_SUCCESS;
+  }
+
+  ~Membership() {
+    fetched_.reset();
+    PMIx_Finalize(nullptr, 0);
+    if (has_lent_ && PMIx_Initialized()) PMIx_Finalize(nullptr, 0);
   }
 
   uint32_t rank() const { return self_.rank; }
@@ -89,12 +120,13 @@ class Membership {
 
   pmix_proc_t self_{};
   uint32_t size_ = 0;
+  bool has_lent_ = false;
   unsigned exchanges_ = 0;
   std::string key_;
   Value fetched_;
 };
 
-// Not finalised by a destructor: the launcher must see an exit without leave() as a failure.
+// Not destroyed at exit: the launcher must see an exit without leave() as a failure.
 Membership* membership = nullptr;
 
 nabe_plugin_status join(uint32_t* rank, uint32_t* size, nabe_plugin_error* error) {
@@ -124,8 +156,6 @@ nabe_plugin_status fetch(uint32_t rank, const void** theirs, size_t* size,
 }
 
 void leave() {
-  if (!membership) return;
-  PMIx_Finalize(nullptr, 0);
   delete membership;
   membership = nullptr;
 }

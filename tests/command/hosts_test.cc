@@ -49,7 +49,7 @@ TEST(HostList, SpreadsRanksEvenlyOrAsCounted) {
 TEST(HostList, RefusesWhatCannotBeDone) {
   expect_failure(kHydra + "nabe run --hosts , true", 2, "--hosts is empty");
   for (const std::string word : {"a:0", "a;b", "-oa", "$(b)", "a[2-1]", "a[1", "a[0-9999999]"}) {
-    expect_failure(kHydra + "nabe run --hosts='" + word + "' true", 2,
+    expect_failure(kHydra + ("nabe run --hosts='" + word + "' true"), 2,
                    '"' + word + "\" is no host");
   }
   expect_failure(kHydra + "nabe run --hosts a:2,b:2 -n 3 true", 2, "add up to 4");
