@@ -49,8 +49,8 @@ TEST(HostList, SpreadsRanksEvenlyOrAsCounted) {
 TEST(HostList, RefusesWhatCannotBeDone) {
   expect_failure(kHydra + "nabe run --hosts , true", 2, "--hosts is empty");
   for (const std::string word : {"a:0", "a;b", "-oa", "$(b)", "a[2-1]", "a[1", "a[0-9999999]"}) {
-    expect_failure(kHydra + ("nabe run --hosts='" + word + "' true"), 2,
-                   '"' + word + "\" is no host");
+    const std::string command = "nabe run --hosts='" + word + "' true";
+    expect_failure(kHydra + command, 2, '"' + word + "\" is no host");
   }
   expect_failure(kHydra + "nabe run --hosts a:2,b:2 -n 3 true", 2, "add up to 4");
   expect_failure(kHydra + "nabe run --hosts a,a -n 5000 true", 2, "4096");

@@ -22,8 +22,9 @@ TEST(Hydra, StartsOneJobThroughADescriptorOrAPort) {
 
 TEST(Hydra, SharesItsConnectionWithMpich) {
   for (const std::string& steps : {kMpiFirst, kMpiLast}) {
-    EXPECT_EQ(output_of(kHydraOnBoth + ("probe-mpich" + steps)), job(3, 2, "pmi"));
-    EXPECT_EQ(output_of(kHydra + ("-n 2 -pmi-port probe-mpich" + steps)), job(2, 1, "pmi"));
+    const std::string program = "probe-mpich" + steps, by_port = "-n 2 -pmi-port " + program;
+    EXPECT_EQ(output_of(kHydraOnBoth + program), job(3, 2, "pmi"));
+    EXPECT_EQ(output_of(kHydra + by_port), job(2, 1, "pmi"));
   }
 }
 
