@@ -66,6 +66,7 @@ SavedProcessState::SavedProcessState()
   suggest("IPATH_NO_BACKTRACE", "1");
   suggest("IPATH_NO_CPUAFFINITY", "1");
   suggest("HFI_NO_CPUAFFINITY", "1");
+  suggest("UCX_MEM_MMAP_HOOK_MODE", "reloc");  // the default rewrites the C library's mmap
 }
 
 SavedProcessState::~SavedProcessState() {

@@ -61,21 +61,32 @@ std::vector<std::string> plugin_folders(const Settings& settings, const std::str
 Job& Job::join(uint32_t ranks) {
   std::optional<Invitation> invitation = Invitation::from_environment();
   if (!invitation) {
+    if (const std::optional<LauncherSigns> signs = detect_launcher()) return join_launched(*signs);
     Settings settings = read_settings();
-    if (const std::optional<LauncherSigns> signs = detect_launcher()) {
-      const Launcher launcher = [&] {
-        const auto low_descriptors = occupy_low_descriptors();
-        return with_signals_blocked(
-            [&] { return join_launcher(*signs, plugin_folders(settings)); });
-      }();
-      Fences fences(launcher.rank, launcher.size, *launcher.table);
-      return meet(fences, launcher, settings);
-    }
     if (ranks != 0) settings.ranks = ranks;
     if (settings.ranks == 1) return *new Job(0, alone());
     invitation = launch_self(settings);
   }
   return *new Job(invitation->rank, accept(*invitation));
+}
+
+Job& Job::join_launched(const LauncherSigns& signs) {
+  Settings settings;
+  try {
+    settings = read_settings();
+    const Launcher launcher = [&] {
+      const auto low_descriptors = occupy_low_descriptors();
+      return with_signals_blocked([&] { return join_launcher(signs, plugin_folders(settings)); });
+    }();
+    Fences fences(launcher.rank, launcher.size, *launcher.table);
+    return meet(fences, launcher, settings);
+  } catch (const std::exception& error) {
+    if (signs.channel == kPmixChannel) throw;
+    print_line(error.what());
+    flush_output();
+    end_launchers_job(1, plugin_folders(settings));
+    _exit(1);
+  }
 }
 
 Job& Job::join(Fences& programs) {

@@ -67,6 +67,7 @@ class Job {
   void start_lifeline();
 
  private:
+  static Job& join_launched(const LauncherSigns& signs);
   static Job& meet(Fences& fences, Launcher launcher, Settings settings);
   // Reads the settings, unless they are given.
   Job(Rank rank, Placement placement, std::optional<Launcher> launcher = {},

@@ -73,7 +73,7 @@ void leave_launcher() {
   start_thread("farewell", [] {
     sleep_while_running(kFarewellTime);
     if (left) return;
-    fail(nullptr, "the launcher does not answer; did the program close PMIx's descriptors?");
+    fail(nullptr, "the launcher does not answer; did the program close its descriptors?");
   });
   job().launcher()->table->leave();
   left = true;

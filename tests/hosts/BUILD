@@ -2,6 +2,14 @@
 load("//tools/bazel:rules.bzl", "nabe_binary")
 load("//tools/testing:nabe_test.bzl", "nabe_job_test")
 
+exports_files(
+    [
+        "remote-shell.sh",
+        "two-hosts.sh",
+    ],
+    visibility = ["//tests:__subpackages__"],
+)
+
 nabe_binary(
     name = "cases",
     testonly = True,

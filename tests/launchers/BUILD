@@ -83,6 +83,8 @@ sh_test(
         ":cases",
         ":crays.so",
         ":slurms.so",
+        "//tests/hosts:remote-shell.sh",
+        "//tests/hosts:two-hosts.sh",
     ],
     env = {"SCRATCH_INSTALL": " ".join(["$(rootpaths %s)" % target for target in INSTALLED])},
 )

@@ -43,6 +43,12 @@ TEST(Hydra, FailsWithARankThatDiesOrCannotStart) {
   EXPECT_THAT(outcome.err, HasSubstr("cannot run ./absent"));
 }
 
+TEST(Hydra, EndsWhenOneRankHasABadSetting) {
+  const Outcome outcome = shell(kHydra + "-n 1 probe : -n 1 env NABE_QUEUE_DEPTH=3 probe");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, HasSubstr("NABE_QUEUE_DEPTH"));
+}
+
 TEST(Records, OfEverySizeArriveUnchanged) {
   EXPECT_EQ(output_of(kHydraOnBoth + "records"), "3 ranks, pmi\n");
   EXPECT_EQ(output_of(kOpenMpi + "-n 2 records"), "2 ranks, pmix\n");

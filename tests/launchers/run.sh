@@ -2,7 +2,7 @@
 # run.sh CASES: runs the cases on the first of two hosts made of namespaces. The launchers listen on
 # every address that they find, so they are never run outside.
 set -euo pipefail
-hosts=$(dirname "$(realpath "$0")")/../hosts
+hosts=$PWD/tests/hosts
 if ! "$hosts/two-hosts.sh" true; then
   echo "skipped: network namespaces are not allowed here"
   exit 0

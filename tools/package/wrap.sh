@@ -20,7 +20,8 @@ tar -C deb -czf "$out/$name.tar.gz" --sort=name --owner=0 --group=0 --transform 
 needs() { dpkg-shlibdeps -O --warnings=0 "$@" | sed 's/^shlibs:Depends=//'; }
 touch debian/control
 depends=$(needs deb/usr/bin/nabe deb/usr/lib/libnabe.so)
-recommends=$(needs deb/usr/lib/libnabe-*.so | tr , '\n' | grep -E 'fabric|pmix|ucx' | paste -sd,)
+recommends=$(needs deb/usr/lib/libnabe-*.so | tr , '\n' | grep -E 'fabric|pmix' | paste -sd,)
+recommends+=', libucx0' # its plugin loads it by name
 
 # Linking the static library takes the development packages of libstdc++ and oneTBB.
 cat >deb/DEBIAN/control <<EOF
