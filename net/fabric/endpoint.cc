@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "net/fabric/locked_memory.h"
 #include "net/fabric/operations.h"
+#include "net/host/locked_memory.h"
 
 namespace nabe::net::fabric {
 namespace {
@@ -89,7 +89,7 @@ void Endpoint::open_completions() {
 }
 
 IpAddress Endpoint::ip_of(const void* address) const {
-  return IpAddress::in_format(info_->addr_format, address, address_size_);
+  return ip_in_format(info_->addr_format, address, address_size_);
 }
 
 std::string Endpoint::text_of(const void* address) const {

@@ -10,8 +10,8 @@
 
 #include "net/fabric/force.h"
 #include "net/fabric/handle.h"
-#include "net/fabric/ip_address.h"
 #include "net/fabric/tuning.h"
+#include "net/host/ip_address.h"
 
 namespace nabe::net::fabric {
 

@@ -10,6 +10,8 @@
 #include <stdexcept>
 #include <string>
 
+#include "net/host/ip_address.h"
+
 namespace nabe::net::fabric {
 
 struct Close {
@@ -22,6 +24,12 @@ struct Close {
 
 template <class Object>
 using Handle = std::unique_ptr<Object, Close>;
+
+// `format` is an addr_format; one that is not IP's gives no address.
+inline IpAddress ip_in_format(uint32_t format, const void* address, size_t size) {
+  const bool ip = format == FI_SOCKADDR || format == FI_SOCKADDR_IN || format == FI_SOCKADDR_IN6;
+  return ip ? IpAddress(address, size) : IpAddress();
+}
 
 // `result` is a call's negative return value.
 inline std::string reason(ssize_t result) { return fi_strerror(static_cast<int>(-result)); }

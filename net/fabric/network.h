@@ -6,9 +6,9 @@
 
 #include <array>
 
-#include "net/fabric/descriptors.h"
 #include "net/fabric/receive_queue.h"
 #include "net/fabric/transfers.h"
+#include "net/host/descriptors.h"
 
 namespace nabe::net::fabric {
 

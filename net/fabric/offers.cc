@@ -57,7 +57,7 @@ std::vector<std::string> built_in_providers() {
 }
 
 IpAddress source_of(const fi_info& offer) {
-  return IpAddress::in_format(offer.addr_format, offer.src_addr, offer.src_addrlen);
+  return ip_in_format(offer.addr_format, offer.src_addr, offer.src_addrlen);
 }
 
 std::string card_of(const fi_info& offer) {

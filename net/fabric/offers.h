@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "net/fabric/handle.h"
-#include "net/fabric/ip_address.h"
+#include "net/host/ip_address.h"
 
 namespace nabe::net::fabric {
 

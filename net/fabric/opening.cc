@@ -4,8 +4,8 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "net/fabric/locked_memory.h"
 #include "net/fabric/offers.h"
+#include "net/host/locked_memory.h"
 
 namespace nabe::net::fabric {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "net/fabric/descriptors.h"
+#include "net/host/descriptors.h"
 
 namespace nabe::net::fabric {
 
@@ -12,7 +12,7 @@ Peers::Peers(Endpoint& endpoint, uint32_t most)
       over_tcp_(endpoint.traits().tcp),
       own_(endpoint.ip_of(endpoint.address().data())) {
   peers_.reserve(most);
-  if (over_tcp_) adopt_connections(own_, own_);  // the listener, from which others inherit
+  if (over_tcp_) adopt_connections(own_.text(), {});  // the listener, from which others inherit
 }
 
 uint32_t Peers::add(const void* address) {
@@ -39,7 +39,7 @@ bool Peers::note(uint32_t peer, ssize_t result) {
   if (state.flowing) {
     stalled_.erase(peer);
     stalled_on_card_.erase(peer);
-    if (over_tcp_ && !state.connected) adopt_connections(own_, ip_of(peer));
+    if (over_tcp_ && !state.connected) adopt_connections(own_.text(), {ip_of(peer).text()});
     state.connected = true;
     return true;
   }

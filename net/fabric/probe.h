@@ -5,7 +5,7 @@
 
 #include <chrono>
 
-#include "net/fabric/ip_address.h"
+#include "net/host/ip_address.h"
 
 namespace nabe::net::fabric {
 

@@ -2,9 +2,9 @@
 #include <nabe/plugin.h>
 
 #include "net/boundary.h"
-#include "net/fabric/descriptors.h"
 #include "net/fabric/opening.h"
 #include "net/fabric/placement.h"
+#include "net/host/descriptors.h"
 
 namespace nabe::net::fabric {
 namespace {

@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <stdexcept>
 
-#include "net/fabric/locked_memory.h"
+#include "net/host/locked_memory.h"
 
 namespace nabe::net::fabric {
 namespace {

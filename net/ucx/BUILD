@@ -17,6 +17,7 @@ nabe_plugin(
         "//net:boundary",
         "//net:process_state",
         "//net/cards",
+        "//net/host",
     ],
 )
 

@@ -6,8 +6,8 @@
 #include <cstring>
 #include <utility>
 
+#include "net/host/descriptors.h"
 #include "net/ucx/errors.h"
-#include "net/ucx/sockets.h"
 
 namespace nabe::net::ucx {
 namespace {

@@ -2,12 +2,11 @@
 // and if it cannot, it neither fails nor makes progress.
 #pragma once
 
-#include <cstddef>
+#include "net/host/locked_memory.h"
 
 namespace nabe::net::ucx {
 
-// Throws std::runtime_error, naming the limit, unless `bytes` more may be pinned with room to
-// spare.
-void require_room_to_pin(size_t bytes);
+// Its queues have some 10,000 buffers of up to 8 KiB, and its pools grow by a thousand at a time.
+inline constexpr size_t kKeptForUcx = size_t{128} << 20;
 
 }  // namespace nabe::net::ucx

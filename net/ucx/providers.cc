@@ -119,7 +119,7 @@ std::vector<std::string> usable_ports(bool loopback_only) {
   if (ports.empty()) throw std::runtime_error("UCX finds no card with an active port");
   std::erase_if(ports, [&](const auto& port) { return !devices.allows(port.first); });
   if (ports.empty()) throw std::runtime_error(devices.excludes("every active port"));
-  require_room_to_pin(0);
+  require_lockable(kKeptForUcx, 0, "UCX");
   const Port best =
       std::ranges::max_element(ports, {}, [](auto& port) { return port.second; })->second;
   best_port = best;
@@ -144,7 +144,10 @@ std::string interface_with(const std::string& ip) {
   std::string hidden_by;
   for (const ifaddrs* entry = list; entry; entry = entry->ifa_next) {
     if (!entry->ifa_addr || entry->ifa_addr->sa_family != family_of(ip)) continue;
-    const std::string address = ip_of(*entry->ifa_addr);
+    const std::string address =
+        IpAddress(entry->ifa_addr,
+                  family_of(ip) == AF_INET ? sizeof(sockaddr_in) : sizeof(sockaddr_in6))
+            .host();
     if (address == "::1" || address.starts_with("fe80:")) continue;  // as UCX does
     const std::string& used = first.try_emplace(entry->ifa_name, address).first->second;
     if (used == ip) return entry->ifa_name;

@@ -2,9 +2,9 @@
 #include <nabe/plugin.h>
 
 #include "net/boundary.h"
+#include "net/host/descriptors.h"
 #include "net/ucx/errors.h"
 #include "net/ucx/network.h"
-#include "net/ucx/sockets.h"
 
 namespace nabe::net::ucx {
 namespace {
@@ -19,12 +19,11 @@ nabe_plugin_status call(nabe_plugin_error* error, Work&& work) {
 
 // For whatever loads UCX's modules or opens a device.
 void start_up(const std::function<void(SavedProcessState&)>& body) {
-  const std::set<int> before = inheritable_descriptors();
+  const NewDescriptors descriptors;
   SavedProcessState::around([&](SavedProcessState& state) {
     const OwnCalls own;
     body(state);
   });
-  adopt_descriptors(before);
 }
 
 nabe_plugin_status survey(int loopback_only, nabe_net_surveyor report, void* owner,

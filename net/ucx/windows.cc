@@ -27,7 +27,7 @@ Window& Windows::expose(void* base, size_t size, bool writable) {
 }
 
 void Windows::register_with_card(Window& window) {
-  require_room_to_pin(window.facts.size);
+  require_lockable(window.facts.size, kKeptForUcx, "the range");
   ucp_mem_map_params_t range{};
   range.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH |
                      UCP_MEM_MAP_PARAM_FIELD_PROT | UCP_MEM_MAP_PARAM_FIELD_MEMORY_TYPE;

@@ -5,6 +5,7 @@
 #include <climits>
 #include <cstdio>
 
+#include "net/host/descriptors.h"
 #include "net/ucx/errors.h"
 #include "net/ucx/sockets.h"
 

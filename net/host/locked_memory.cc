@@ -1,4 +1,4 @@
-#include "net/fabric/locked_memory.h"
+#include "net/host/locked_memory.h"
 
 #include <linux/capability.h>
 #include <sys/resource.h>
@@ -10,7 +10,7 @@
 #include <fstream>
 #include <stdexcept>
 
-namespace nabe::net::fabric {
+namespace nabe::net {
 namespace {
 
 // The capability counts only in the first user namespace, whose inode number is fixed.
@@ -61,4 +61,4 @@ void require_lockable(size_t size, size_t reserve, const char* what) {
                            in_kib(taken < limit ? limit - taken : 0) + " are left for it");
 }
 
-}  // namespace nabe::net::fabric
+}  // namespace nabe::net

@@ -1,4 +1,4 @@
-#include "net/fabric/descriptors.h"
+#include "net/host/descriptors.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -12,7 +12,7 @@
 #include <memory>
 #include <string_view>
 
-namespace nabe::net::fabric {
+namespace nabe::net {
 namespace {
 
 struct CloseFolder {
@@ -61,7 +61,8 @@ NewDescriptors::~NewDescriptors() {
     struct stat status{};
     if (std::ranges::binary_search(before_, descriptor) || fstat(descriptor, &status) != 0) return;
     // Epoll and event descriptors have no file type.
-    if (S_ISSOCK(status.st_mode) || (status.st_mode & S_IFMT) == 0) {
+    const bool is_bell = S_ISFIFO(status.st_mode) && (fcntl(descriptor, F_GETFL) & O_NONBLOCK);
+    if (S_ISSOCK(status.st_mode) || (status.st_mode & S_IFMT) == 0 || is_bell) {
       fcntl(descriptor, F_SETFD, FD_CLOEXEC);
     }
   });
@@ -82,14 +83,15 @@ ForgottenSockets::~ForgottenSockets() {
   }
 }
 
-void adopt_connections(const IpAddress& own, const IpAddress& peer) {
+void adopt_connections(const std::string& own, const std::set<std::string>& peers) {
   constexpr std::string_view kUnpaced = "reno";  // every kernel has it, and lets any user choose it
   each_inheritable([&](int descriptor) {
-    if (end_of(descriptor, getsockname) != own && end_of(descriptor, getpeername) != peer) return;
+    const IpAddress near = end_of(descriptor, getsockname);
+    if (near.text() != own && !peers.contains(end_of(descriptor, getpeername).text())) return;
     fcntl(descriptor, F_SETFD, FD_CLOEXEC);
-    if (own.loopback())
+    if (near.loopback())
       setsockopt(descriptor, IPPROTO_TCP, TCP_CONGESTION, kUnpaced.data(), kUnpaced.size());
   });
 }
 
-}  // namespace nabe::net::fabric
+}  // namespace nabe::net

@@ -1,21 +1,15 @@
-#include "net/fabric/ip_address.h"
+#include "net/host/ip_address.h"
 
 #include <arpa/inet.h>
-#include <rdma/fabric.h>
 
 #include <algorithm>
 #include <cstring>
 
-namespace nabe::net::fabric {
+namespace nabe::net {
 
 IpAddress::IpAddress(const void* socket_address, size_t size) {
   if (socket_address) std::memcpy(&storage_, socket_address, std::min(size, sizeof storage_));
   if ((family() != AF_INET && family() != AF_INET6) || size < this->size()) storage_ = {};
-}
-
-IpAddress IpAddress::in_format(uint32_t format, const void* address, size_t size) {
-  const bool ip = format == FI_SOCKADDR || format == FI_SOCKADDR_IN || format == FI_SOCKADDR_IN6;
-  return ip ? IpAddress(address, size) : IpAddress();
 }
 
 bool IpAddress::operator==(const IpAddress& other) const {
@@ -51,4 +45,4 @@ uint16_t IpAddress::port() const {
   return ntohs(family() == AF_INET ? storage_.v4.sin_port : storage_.v6.sin6_port);
 }
 
-}  // namespace nabe::net::fabric
+}  // namespace nabe::net

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <string>
 
-namespace nabe::net::fabric {
+namespace nabe::net {
 
 inline constexpr size_t kUnlimited = SIZE_MAX;
 
@@ -20,4 +20,4 @@ std::string describe_locked_memory_limit();
 // `what` is the subject of the sentence.
 void require_lockable(size_t size, size_t reserve, const char* what);
 
-}  // namespace nabe::net::fabric
+}  // namespace nabe::net

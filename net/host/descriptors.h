@@ -4,14 +4,16 @@
 
 #include <sys/types.h>
 
+#include <set>
 #include <utility>
 #include <vector>
 
-#include "net/fabric/ip_address.h"
+#include "net/host/ip_address.h"
 
-namespace nabe::net::fabric {
+namespace nabe::net {
 
-// On destruction, marks the sockets and event descriptors that were opened during its life.
+// On destruction, marks the sockets, event descriptors and non-blocking pipes that were opened
+// during its life.
 class NewDescriptors {
  public:
   NewDescriptors();
@@ -39,9 +41,10 @@ class ForgottenSockets {
   std::vector<std::pair<int, ino_t>> sockets_;
 };
 
-// Marks the sockets that are bound to `own` or connected to `peer`. On loopback, where nothing is
+// Marks the sockets that are bound to `own` or connected to one of `peers`, all given as
+// IpAddress::text() does. On loopback, where nothing is
 // congested, it also frees them from the host's congestion control: BBR's pacing halves their
 // speed.
-void adopt_connections(const IpAddress& own, const IpAddress& peer);
+void adopt_connections(const std::string& own, const std::set<std::string>& peers);
 
-}  // namespace nabe::net::fabric
+}  // namespace nabe::net

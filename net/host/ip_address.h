@@ -8,14 +8,12 @@
 #include <cstdint>
 #include <string>
 
-namespace nabe::net::fabric {
+namespace nabe::net {
 
 class IpAddress {
  public:
   IpAddress() = default;
   IpAddress(const void* socket_address, size_t size);
-  // `format` is libfabric's addr_format.
-  static IpAddress in_format(uint32_t format, const void* address, size_t size);
 
   explicit operator bool() const { return family() != AF_UNSPEC; }
   bool operator==(const IpAddress& other) const;
@@ -27,11 +25,10 @@ class IpAddress {
   bool link_local() const;
   std::string host() const;
   std::string text() const;
+  uint16_t port() const;
   void set_port(uint16_t port);
 
  private:
-  uint16_t port() const;
-
   union {
     sockaddr_in6 v6;
     sockaddr_in v4;
@@ -39,4 +36,4 @@ class IpAddress {
   } storage_{};
 };
 
-}  // namespace nabe::net::fabric
+}  // namespace nabe::net
