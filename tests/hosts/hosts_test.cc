@@ -191,6 +191,16 @@ TEST_F(Hosts, IPv6Serves) {
   expect_all_use(six, "wire at .fd00::[12].:");
 }
 
+// UCX finds its interfaces in /sys.
+TEST_F(Hosts, UcxTakesTheChosenInterface) {
+  Plan ucx = site(kSecondLink);
+  ucx.environment["NABE_PLUGIN"] = "ucx";
+  ucx.environment["NABE_PLUGIN_PATH"] = data_file("net/ucx") + ":" + data_file("net/pmix");
+  ucx.around_rank = {"unshare", "--mount", "sh", "-ec", "mount -t sysfs none /sys; exec \"$@\"",
+                     "sh"};
+  expect_all_use(ucx, "fast at 10.1.0.[12]:");
+}
+
 TEST_F(Hosts, AFilterThatLeavesNothingNamesWhatItExcluded) {
   Plan told = site("");
   told.environment["NABE_INTERFACES"] = "ib0";

@@ -12,6 +12,7 @@
 #include "core/job/invitation.h"
 #include "core/job/job.h"
 #include "net/loader.h"
+#include "net/pmi/channel.h"
 #include "tools/nabe/handover.h"
 #include "tools/nabe/install.h"
 #include "tools/nabe/json.h"
@@ -119,7 +120,8 @@ class Examination {
         continue;
       }
       note(name, std::string(text.substr(name.size() + 1)));
-      if (ours && name != "NABE_FABRIC_FORCE" && name != kLauncherPlugins) {
+      if (ours && name != "NABE_FABRIC_FORCE" && name != kLauncherPlugins &&
+          name != net::pmi::kJoinedAs) {
         flag(Finding::kWarning, "there is no such setting; nabe settings lists them");
       }
     }
