@@ -124,11 +124,12 @@ IpAddress Job::ip() const {
   return placement_.leaders[layout().neighborhoods.my_part()].address.ip;
 }
 
-void Job::learn_local_cpus() {
-  if (launcher_) return;
+LocalCpus Job::take_local_cpus() {
+  if (launcher_) return std::move(placement_.local_cpus);
   const auto cpus_of = exchange_(allowed_cpus());
-  for (Rank rank = 0; rank < size(); ++rank) placement_.local_cpus.push_back(cpus_of(rank));
-  placement_.local_index = rank_;
+  LocalCpus local = {std::vector<CpuSet>(size()), rank_};
+  for (Rank rank = 0; rank < size(); ++rank) local.sets[rank] = cpus_of(rank);
+  return local;
 }
 
 void Job::start_lifeline() {

@@ -42,8 +42,8 @@ class Job {
   IpAddress ip() const;
 
   // These are collective, and for start-up only.
-  // Completes the placement of a job that had no rendezvous.
-  void learn_local_cpus();
+  // Only once.
+  LocalCpus take_local_cpus();
   const Exchange& exchange() const { return exchange_; }
   // Merges a value from every rank of the job, in any order, and gives all the result.
   template <class T, class Merge>

@@ -18,11 +18,11 @@ constexpr auto kLongestHold = 400ms;
 
 }  // namespace
 
-Link::Link(Job& job, const Clerks& clerks)
+Link::Link(Job& job, const LocalCpus& local, const Clerks& clerks)
     : clerks_(clerks),
       expected_{job.roster().facts().secret, job.size()},
       network_(with_signals_blocked(
-          [&] { return Network(job, events_for(this), [] { engine.ring(); }); })),
+          [&] { return Network(job, local, events_for(this), [] { engine.ring(); }); })),
       sender_(network_, job),
       keeper_bell_(pshm::Descriptor::keep(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd")) {
   engine.attach(Engine::kNetwork, *this);

@@ -42,7 +42,7 @@ struct Transfer {
 class Link final : public Source {
  public:
   // Collective. Throws.
-  Link(Job& job, const Clerks& clerks);
+  Link(Job& job, const LocalCpus& local, const Clerks& clerks);
 
   const Network& network() const { return network_; }
 

@@ -21,11 +21,11 @@ struct Objection {
 
 }  // namespace
 
-Network::Network(Job& job, const nabe_net_events& events, std::function<void()> peer_found) {
+Network::Network(Job& job, const LocalCpus& local, const nabe_net_events& events,
+                 std::function<void()> peer_found) {
   const std::string ip = job.ip().text();
   std::vector<nabe_net_cpus> cpus;
-  for (const CpuSet& set : job.placement().local_cpus)
-    cpus.push_back(std::bit_cast<nabe_net_cpus>(set));
+  for (const CpuSet& set : local.sets) cpus.push_back(std::bit_cast<nabe_net_cpus>(set));
   open_best(job, {.provider = nullptr,
                   .peers = job.size(),
                   .loopback_only = job.layout().loopback_suffices,
@@ -36,7 +36,7 @@ Network::Network(Job& job, const nabe_net_events& events, std::function<void()> 
                   .last_port = job.settings().ports.last,
                   .host_cpus = cpus.data(),
                   .host_ranks = static_cast<uint32_t>(cpus.size()),
-                  .host_index = job.placement().local_index});
+                  .host_index = local.mine});
   addresses_ = std::make_unique<AddressBook>(job, info_, std::move(peer_found));
 }
 

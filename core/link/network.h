@@ -21,7 +21,8 @@ class Network {
  public:
   // Collective. `peer_found` is called, on another thread, when add_peer() is worth another try.
   // Throws.
-  Network(Job& job, const nabe_net_events& events, std::function<void()> peer_found);
+  Network(Job& job, const LocalCpus& local, const nabe_net_events& events,
+          std::function<void()> peer_found);
   Network(const Network&) = delete;
   ~Network() { close(); }
 

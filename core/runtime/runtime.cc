@@ -76,16 +76,15 @@ void require_common_settings(const Job& job) {
 }
 
 // The local ranks outside the roster are taken to have as many threads as those in it.
-void measure_crowding(Job& job) {
-  job.learn_local_cpus();
+void measure_crowding(const Job& job, const LocalCpus& local) {
   const Exchange& exchange = job.exchange();
   // Only the first member reads the files, here and for the budget.
   const auto wishes_of = exchange(std::array{1 + pollers, exchange.me() == 0 ? cpu_quota() : 0});
   size_t threads = 0;
   for (uint32_t member = 0; member < exchange.members(); ++member) threads += wishes_of(member)[0];
   CpuSet cpus;
-  for (const CpuSet& each : job.placement().local_cpus) cpus |= each;
-  engine.set_crowding(threads * job.placement().local_cpus.size() / exchange.members(),
+  for (const CpuSet& each : local.sets) cpus |= each;
+  engine.set_crowding(threads * local.sets.size() / exchange.members(),
                       std::min<unsigned>(cpus.count(), wishes_of(0)[1]));
 }
 
@@ -195,7 +194,8 @@ void start(const Options& options) {
     watch_job();
     RankTable<Peer>(kPeerExtent).fill(Directory::remote_row);
     require_common_settings(job);
-    measure_crowding(job);
+    const LocalCpus local_cpus = job.take_local_cpus();
+    measure_crowding(job, local_cpus);
     const auto& peers = keep_for_job(RankTable<Peer>(kPeerExtent, pshm::Mapping::kCopy));
     renew_after_job(directory);
     directory.open(job.rank(), peers.rows(), job.layout().neighborhoods.mates());
@@ -203,7 +203,7 @@ void start(const Options& options) {
     std::vector<pshm::Descriptor> low_descriptors;  // until the first connections are made
     if (job.networked()) {
       low_descriptors = occupy_low_descriptors();
-      watched_link = link::the_link = new link::Link(job, clerks);
+      watched_link = link::the_link = new link::Link(job, local_cpus, clerks);
       job.start_lifeline();
     }
     set_budget(job, options);

@@ -200,8 +200,8 @@ Placement rendezvous(Fences& fences, Settings& settings) {
   layout.handshake_failed =
       !std::ranges::binary_search(local, layout.hosts.mates()[0], {}, &LocalRank::rank);
   layout.loopback_suffices = local.size() == fences.size() && layout.hosts.parts() == 1;
-  for (const LocalRank& each : local) placement.local_cpus.push_back(each.cpus);
-  placement.local_index = index;
+  for (const LocalRank& each : local) placement.local_cpus.sets.push_back(each.cpus);
+  placement.local_cpus.mine = index;
   placement.counts = fences.counts();
   return placement;
 }

@@ -23,13 +23,18 @@ struct LeaderRow {
   FixedText<72> host;
 };
 
+// Where each of the ranks that share this one's sockets may run.
+struct LocalCpus {
+  std::vector<CpuSet> sets;
+  uint32_t mine = 0;
+};
+
 struct Placement {
   Layout layout;
   Roster roster;
   pshm::Descriptor region;
-  std::vector<CpuSet> local_cpus = {};  // of the ranks that share this one's sockets
-  uint32_t local_index = 0;
   // The rest are for a job without a supervisor.
+  LocalCpus local_cpus = {};
   FenceCounts counts = {};
   std::span<const LeaderRow> leaders = {};    // by neighborhood, if there are several
   std::unique_ptr<LeaderServer> server = {};  // this and the tree: on their leaders only

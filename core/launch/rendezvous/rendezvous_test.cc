@@ -45,7 +45,7 @@ TEST(Rendezvous, TakesThreeFencesAndOneRecordForEachNeighborhood) {
     EXPECT_EQ(placement.layout.neighborhoods.parts(), 11U);
     EXPECT_EQ(placement.layout.neighborhoods.my_part(), me / 4);
     EXPECT_TRUE(placement.layout.loopback_suffices);
-    EXPECT_EQ(placement.local_cpus.size(), 41U);
+    EXPECT_EQ(placement.local_cpus.sets.size(), 41U);
     const bool leads = me % 4 == 0;
     EXPECT_EQ(placement.counts.fences, 3U);
     EXPECT_EQ(placement.counts.records_fetched, leads ? 1U + 11 : 1U);
