@@ -124,14 +124,6 @@ IpAddress Job::ip() const {
   return placement_.leaders[layout().neighborhoods.my_part()].address.ip;
 }
 
-LocalCpus Job::take_local_cpus() {
-  if (launcher_) return std::move(placement_.local_cpus);
-  const auto cpus_of = exchange_(allowed_cpus());
-  LocalCpus local = {std::vector<CpuSet>(size()), rank_};
-  for (Rank rank = 0; rank < size(); ++rank) local.sets[rank] = cpus_of(rank);
-  return local;
-}
-
 void Job::start_lifeline() {
   if (!placement_.server) return;
   lifeline_ =

@@ -41,9 +41,10 @@ class Job {
   // At which the other neighborhoods reach this one.
   IpAddress ip() const;
 
+  // Only once. Empty for a job that had no rendezvous.
+  LocalCpus take_local_cpus() { return std::move(placement_.local_cpus); }
+
   // These are collective, and for start-up only.
-  // Only once.
-  LocalCpus take_local_cpus();
   const Exchange& exchange() const { return exchange_; }
   // Merges a value from every rank of the job, in any order, and gives all the result.
   template <class T, class Merge>

@@ -3,7 +3,11 @@ load("//tools/bazel:rules.bzl", "nabe_library")
 
 nabe_library(
     name = "runtime",
-    srcs = ["runtime.cc"],
+    srcs = [
+        "introductions.cc",
+        "introductions.h",
+        "runtime.cc",
+    ],
     hdrs = ["runtime.h"],
     visibility = ["//:inside_core"],
     deps = [

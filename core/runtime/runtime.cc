@@ -14,6 +14,7 @@
 #include "core/job/supervisor.h"
 #include "core/progress/pollers.h"
 #include "core/rma/service.h"
+#include "core/runtime/introductions.h"
 #include "core/segment/segments.h"
 
 namespace nabe::runtime {
@@ -28,14 +29,6 @@ enum class Stage { kNone, kBegun, kObservable, kStarted, kFinalized };
 std::atomic<Stage> stage = Stage::kNone;
 unsigned pollers = 0;
 uint64_t smallest_offer = 0;
-
-// The settings that must match.
-struct CommonSettings {
-  Rank rank = 0;
-  uint32_t queue_depth = 0;
-  uint32_t small_team = 0;
-  uint32_t neighborhood_size = 0;
-};
 
 void print_settings() {
   for (const Setting& setting : setting_table()) {
@@ -59,62 +52,12 @@ void open_mailboxes(Job& job) {
       {memory.data(), members, neighborhood.my_index(), {.slots = job.settings().queue_depth}});
 }
 
-void require_common_settings(const Job& job) {
-  const Settings& own = job.settings();
-  const CommonSettings zero =
-      job.agree(CommonSettings{job.rank(), own.queue_depth, own.small_team, own.neighborhood_size},
-                [](const auto& a, const auto& b) { return a.rank < b.rank ? a : b; });
-  const auto require = [](const char* setting, uint32_t here, uint32_t on_rank_zero) {
-    if (here == on_rank_zero) return;
-    throw std::runtime_error(
-        format_text("%s is %u here but %u on rank 0; it must match", setting, here, on_rank_zero));
-  };
-  require("NABE_QUEUE_DEPTH", own.queue_depth, zero.queue_depth);
-  require("NABE_SMALL_TEAM", own.small_team, zero.small_team);
-  if (job.launcher())
-    require("GASNET_SUPERNODE_MAXSIZE", own.neighborhood_size, zero.neighborhood_size);
-}
-
-// The local ranks outside the roster are taken to have as many threads as those in it.
-void measure_crowding(const Job& job, const LocalCpus& local) {
-  const Exchange& exchange = job.exchange();
-  // Only the first member reads the files, here and for the budget.
-  const auto wishes_of = exchange(std::array{1 + pollers, exchange.me() == 0 ? cpu_quota() : 0});
-  size_t threads = 0;
-  for (uint32_t member = 0; member < exchange.members(); ++member) threads += wishes_of(member)[0];
-  CpuSet cpus;
-  for (const CpuSet& each : local.sets) cpus |= each;
-  engine.set_crowding(threads * local.sets.size() / exchange.members(),
-                      std::min<unsigned>(cpus.count(), wishes_of(0)[1]));
-}
-
-// Once all else has taken its share of the address space.
-void set_budget(Job& job, const Options& options) {
-  const Exchange& exchange = job.exchange();
-  SegmentBudget mine = {
-      exchange.me() == 0 ? memory_limit().bytes : 0,
-      static_cast<uint32_t>(job.layout().hosts.mates().size()),
-      job.settings().max_segment ? job.settings().max_segment : options.max_segment,
-      mappable_share(job.layout().neighborhoods.mates().size(), job.region().size())};
-  const auto budget_of = exchange(mine);
-  mine.host_memory = budget_of(0).host_memory;
-  smallest_offer = UINT64_MAX;
-  for (uint32_t member = 0; member < exchange.members(); ++member) {
-    SegmentBudget theirs = budget_of(member);
-    theirs.host_memory = mine.host_memory;
-    smallest_offer = std::min(smallest_offer, theirs.offer());
-    mine.mappable = std::min(mine.mappable, theirs.mappable);
-  }
-  segments::budget() = mine;
-}
-
-void share_environment(const char* call) {
-  const Caller caller = {coll::Purpose::kStartUp, call, Scope::kAllButRequests};
-  std::string packed = pack_environment();
-  uint64_t size = packed.size();
-  Team::world().broadcast(&size, sizeof size, caller);
-  packed.resize(size);
-  Team::world().broadcast(packed.data(), size, caller);
+// `packed` is this rank's.
+void share_environment(std::string packed, const CommonGround& common, const char* call) {
+  if (!common.environments_differ) return;
+  packed.resize(common.environment_size);
+  Team::world().broadcast(packed.data(), packed.size(),
+                          {coll::Purpose::kStartUp, call, Scope::kAllButRequests});
   adopt_environment(packed);
 }
 
@@ -193,9 +136,9 @@ void start(const Options& options) {
     stage = Stage::kObservable;
     watch_job();
     RankTable<Peer>(kPeerExtent).fill(Directory::remote_row);
-    require_common_settings(job);
-    const LocalCpus local_cpus = job.take_local_cpus();
-    measure_crowding(job, local_cpus);
+    const std::string environment = pack_environment();
+    Introductions known = introduce(job, 1 + pollers, options.max_segment, environment);
+    engine.set_crowding(known.threads, known.cpus);
     const auto& peers = keep_for_job(RankTable<Peer>(kPeerExtent, pshm::Mapping::kCopy));
     renew_after_job(directory);
     directory.open(job.rank(), peers.rows(), job.layout().neighborhoods.mates());
@@ -203,12 +146,14 @@ void start(const Options& options) {
     std::vector<pshm::Descriptor> low_descriptors;  // until the first connections are made
     if (job.networked()) {
       low_descriptors = occupy_low_descriptors();
-      watched_link = link::the_link = new link::Link(job, local_cpus, clerks);
+      watched_link = link::the_link = new link::Link(job, known.local_cpus, clerks);
       job.start_lifeline();
+      revise_budget(job, known);
     }
-    set_budget(job, options);
+    segments::budget() = known.budget;
+    smallest_offer = known.smallest_offer;
     if (job.networked()) make_first_contact(options.call);
-    share_environment(options.call);
+    share_environment(environment, known.common, options.call);
     stage = Stage::kStarted;
     start_pollers(options.defer_pollers ? 0 : pollers);
   });

@@ -59,13 +59,13 @@ nabe_binary(
     env = {"NABE_PLUGIN": plugin},
 ) for plugin in PLUGINS]
 
-# The paths that hardware needs. Both layers of net;ofi_rxm are covered, and rxm opens slowly.
+# The paths that hardware needs.
 [sh_test(
     name = "fabric_forced_" + ("all" if "," in words else words.partition("=")[0]),
     size = "small",
     timeout = "moderate",
     srcs = [":suite"],
-    args = ["--gtest_filter=Traffic.*-*/net_ofi_rxm"],
+    args = ["--gtest_filter=Traffic.*"],
     data = ["//net/fabric:libnabe-fabric.so"],
     env = {"NABE_FABRIC_FORCE": words},
 ) for words in [
