@@ -24,8 +24,9 @@ struct Objection {
 Network::Network(Job& job, const LocalCpus& local, const nabe_net_events& events,
                  std::function<void()> peer_found) {
   const std::string ip = job.ip().text();
-  std::vector<nabe_net_cpus> cpus;
-  for (const CpuSet& set : local.sets) cpus.push_back(std::bit_cast<nabe_net_cpus>(set));
+  std::vector<nabe_net_cpus> cpus(local.sets.size());
+  std::ranges::transform(local.sets, cpus.begin(),
+                         [](const CpuSet& set) { return std::bit_cast<nabe_net_cpus>(set); });
   open_best(job, {.provider = nullptr,
                   .peers = job.size(),
                   .loopback_only = job.layout().loopback_suffices,
