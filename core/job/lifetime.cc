@@ -6,6 +6,7 @@
 
 #include <cstdlib>
 #include <exception>
+#include <future>
 
 #include "core/config/machine.h"
 #include "core/config/per_job.h"
@@ -125,9 +126,10 @@ void allow_for_running_threads(int status) {
 
 class Watcher {
  public:
-  void run() {
+  void run(std::promise<void>& present) {
     job().record().presence.claim();
     if (job().steward()) roster_.overseer().claim();
+    present.set_value();
     if (!roster_.facts().supervised) coroner_.emplace();
     for (Clock::time_point next_tick = Clock::now() + kWatcherTick;
          !outlives_job || !roster_.await_finish(0s);) {
@@ -249,8 +251,12 @@ void watch_lifetime(LifetimeHooks given) {
     thread_local const MainThreadExit notice;
   }
   pthread_setspecific(key, &founder_ended);
-  watcher = &keep_for_job(
-      start_stoppable_thread("watcher", [](const std::stop_token&) { Watcher().run(); }));
+  // Until the watcher has claimed this rank's presence, the rank's death would go unseen.
+  std::promise<void>& present = keep_for_job(std::promise<void>());
+  const std::future<void> claimed = present.get_future();
+  watcher = &keep_for_job(start_stoppable_thread(
+      "watcher", [&present](const std::stop_token&) { Watcher().run(present); }));
+  claimed.wait();
 }
 
 void leave_and_go_on() {

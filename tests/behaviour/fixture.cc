@@ -163,7 +163,8 @@ void while_not_polling(Rank idle, Rank active, const std::function<void()>& work
 size_t shared_bytes() {
   for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
     struct stat status = {};
-    if (read_symlink(entry).string().starts_with("/memfd:nabe-neighborhood") &&
+    std::error_code closed_meanwhile;
+    if (read_symlink(entry, closed_meanwhile).string().starts_with("/memfd:nabe-neighborhood") &&
         stat(entry.path().c_str(), &status) == 0) {
       return status.st_blocks * 512;
     }

@@ -153,8 +153,6 @@ SCENARIO(hosted_rank_dies) {
   Meeting& all = Meeting::create(kWorkers);
   REQUIRE(all.join(start_workers()) == GASNET_OK);
   if (is(0, "after")) join();
-  pthread_barrier_wait(&all.barrier);
-  rest(0.3);
   if (pthread_barrier_wait(&all.barrier) != 0) raise(SIGKILL);
   if (is(0, "before")) join();
   wait_forever();
