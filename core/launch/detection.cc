@@ -7,6 +7,7 @@
 #include <cstring>
 #include <thread>
 
+#include "core/config/environment.h"
 #include "core/config/quantity.h"
 #include "net/loader.h"
 #include "net/pmi/channel.h"
@@ -22,10 +23,7 @@ std::atomic<const nabe_launcher_plugin*> joined_through_pmi = nullptr;
 }  // namespace
 
 std::optional<LauncherSigns> detect_launcher() {
-  std::string entries;
-  for (char** entry = environ; entry && *entry; ++entry) {
-    entries.append(*entry, std::strlen(*entry) + 1);
-  }
+  const std::string entries = pack_environment();
   const Environment task(entries);
   return has_launcher_marks(task) ? read_signs(task, ancestors()) : std::nullopt;
 }

@@ -6,6 +6,7 @@
 #include <fstream>
 #include <sstream>
 
+#include "core/config/quantity.h"
 #include "tools/nabe/text.h"
 
 namespace nabe::command {
@@ -21,7 +22,7 @@ fs::path install() {
   const fs::path prefix = scratch / "a prefix";
   fs::create_directories(prefix / "bin");
   fs::create_directories(prefix / "lib");
-  for (const fs::path file : split_words(std::getenv("SCRATCH_INSTALL"), " ")) {
+  for (const fs::path file : nabe::split(std::getenv("SCRATCH_INSTALL"), " ")) {
     fs::copy(file, prefix / (file.extension() == ".so" ? "lib" : "bin"));
   }
   fs::create_symlink("nabe", prefix / "bin/gasnetrun_smp");

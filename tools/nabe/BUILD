@@ -16,6 +16,7 @@ nabe_library(
     ],
     copts = QUICK,
     linkopts = ["-lfmt"],
+    deps = ["//core/config"],
 )
 
 nabe_library(

@@ -94,12 +94,12 @@ std::vector<const Kernel*> kernels_named(const std::string& word) {
 std::vector<Series> plan_bench(const BenchOptions& options) {
   std::set<const Kernel*> named;
   for (const std::string& list : options.names) {
-    for (const std::string& word : split_words(list, ", ")) {
+    for (const std::string& word : split(list, ", ")) {
       for (const Kernel* kernel : kernels_named(word)) named.insert(kernel);
     }
   }
   SizeSet given;
-  for (const std::string& item : split_words(options.sizes, ",")) add_sizes(given, item);
+  for (const std::string& item : split(options.sizes, ",")) add_sizes(given, item);
 
   std::vector<Series> plan;
   for (const Kernel& kernel : bench::all_kernels()) {

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "core/config/machine.h"
+#include "core/config/quantity.h"
 #include "core/job/invitation.h"
 #include "core/job/job.h"
 #include "net/loader.h"
@@ -227,7 +228,7 @@ class Examination {
     std::string output;
     for (int c = 0; pipe && (c = fgetc(pipe)) != EOF;) output += static_cast<char>(c);
     const bool passed = pipe && pclose(pipe) == 0;
-    const Words lines = split_words(output, "\n");
+    const Words lines = split(output, "\n");
     // Providers may log before and after the test's own line.
     const auto own = std::ranges::find_if(
         lines, [&](const std::string& line) { return !passed || line.starts_with("passed"); });

@@ -62,7 +62,7 @@ bool expand_ranges(const std::string& pattern, Words& names) {
     names.push_back(pattern);
     return names.size() <= kMaxHosts;
   }
-  const Words ranges = split_words(pattern.substr(open + 1, close - open - 1), ",");
+  const Words ranges = split(pattern.substr(open + 1, close - open - 1), ",");
   for (const std::string& range : ranges) {
     const size_t dash = range.find('-');
     const std::string low = range.substr(0, dash);
@@ -103,7 +103,7 @@ uint32_t slots_in(std::string fields, const std::string& where) {
   for (const char* spaced : {" =", "\t=", "= ", "=\t"}) {
     for (size_t at = 0; (at = fields.find(spaced)) != fields.npos;) fields.replace(at, 2, "=");
   }
-  const Words words = split_words(fields, " \t");
+  const Words words = split(fields, " \t");
   if (!words.empty() && words[0].find('=') == std::string::npos && !parse_count(words[0])) {
     print_line(fmt::format("{}: ignoring \"{}\", since a line names one host", where,
                            printable(trim(fields))));
@@ -144,7 +144,7 @@ std::vector<Host> parse_host_list(const std::string& text, const std::string& so
 std::vector<Host> parse_server_list(const std::string& text, const std::string& source) {
   std::string list;
   for (const std::string& word : list_items(text, ",/;\t\r\n ")) {
-    for (const std::string& part : split_words(word, ":")) {
+    for (const std::string& part : split(word, ":")) {
       list.append(parse_count(part) && !word.starts_with(part) ? ":" : ",").append(part);
     }
   }

@@ -8,6 +8,7 @@
 #include <array>
 #include <system_error>
 
+#include "core/config/quantity.h"
 #include "net/loader.h"
 #include "tools/nabe/install.h"
 #include "tools/nabe/programs.h"
@@ -42,7 +43,7 @@ bool can_use_pmix() {
 // Of the plugins that srun lists, the one that suits both Nabe and the program's MPI.
 std::string slurm_plugin(const Request& request) {
   const Words offered =
-      split_words(output_of_command({request.launcher.path, "--mpi=list"}).value_or(""), " ,\t\n");
+      split(output_of_command({request.launcher.path, "--mpi=list"}).value_or(""), " ,\t\n");
   Words wanted = {"pmi2"};
   const auto family = request.mpi ? request.mpi->family : LinkedMpi::Family::kOther;
   if (family != LinkedMpi::Family::kMpich && can_use_pmix()) wanted.insert(wanted.begin(), "pmix");
@@ -60,7 +61,7 @@ std::string Request::file_of(const std::string& lines) const {
   }
   std::string path = fmt::format("/proc/self/fd/{}", file);
   if (options.verbose || options.dry_run) {
-    fmt::print("# {}: {}\n", path, quoted_words(split_words(lines, "\n")));
+    fmt::print("# {}: {}\n", path, quoted_words(split(lines, "\n")));
   }
   return path;
 }

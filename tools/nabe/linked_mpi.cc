@@ -7,6 +7,7 @@
 #include <array>
 #include <set>
 
+#include "core/config/quantity.h"
 #include "tools/nabe/programs.h"
 #include "tools/nabe/text.h"
 
@@ -35,7 +36,7 @@ std::optional<LinkedMpi> mpi_of(const std::string& program) {
   Dl_info linker;
   if (!dladdr(reinterpret_cast<void*>(getauxval(AT_BASE)), &linker)) return std::nullopt;
   const std::string list = output_of_command({linker.dli_fname, "--list", program}).value_or("");
-  for (const std::string& line : split_words(list, "\t\n")) {
+  for (const std::string& line : split(list, "\t\n")) {
     const std::string name = line.substr(0, line.find(" => "));
     const std::string found = line.substr(0, line.rfind(" (0x"));
     for (const auto& [start, family] : kLibraries) {

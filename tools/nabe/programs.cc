@@ -9,6 +9,7 @@
 #include <filesystem>
 
 #include "core/config/machine.h"
+#include "core/config/quantity.h"
 #include "tools/nabe/text.h"
 
 namespace nabe::command {
@@ -20,7 +21,7 @@ constexpr unsigned kPatienceSeconds = 20;
 
 Words path_folders() {
   const char* search = std::getenv("PATH");
-  return split_words(search ? search : "", ":");
+  return split(search ? search : "", ":");
 }
 
 bool is_program(const std::string& path) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/config/quantity.h"
 #include "core/job/fail.h"
 #include "tools/nabe/job_shape.h"
 #include "tools/nabe/text.h"
@@ -40,7 +41,7 @@ std::optional<uint32_t> Spread::ranks_a_host() const {
   return most;
 }
 
-bool Spread::repeats_a_host() const { return split_words(names(), ",").size() < hosts.size(); }
+bool Spread::repeats_a_host() const { return split(names(), ",").size() < hosts.size(); }
 
 bool Spread::is_on_this_host() const {
   return std::ranges::all_of(hosts, is_this_host, &Host::name);

@@ -100,12 +100,4 @@ std::string quoted_words(const Words& words) {
   return text;
 }
 
-Words split_words(std::string_view text, std::string_view separators) {
-  Words words;
-  for (size_t at = 0; (at = text.find_first_not_of(separators, at)) != std::string_view::npos;) {
-    at += words.emplace_back(text.substr(at, text.find_first_of(separators, at) - at)).size();
-  }
-  return words;
-}
-
 }  // namespace nabe::command

@@ -25,7 +25,5 @@ std::string format_seconds(double seconds);
 std::string printable(std::string_view text);
 // As a shell would need them typed.
 std::string quoted_words(const Words& words);
-// The non-empty pieces between any of `separators`.
-Words split_words(std::string_view text, std::string_view separators);
 
 }  // namespace nabe::command
