@@ -9,7 +9,11 @@ exports_files(
     visibility = PLUGINS,
 )
 
-exports_files(["include/nabe/plugin.h"])
+filegroup(
+    name = "headers",
+    srcs = glob(["include/nabe/*.h"]),
+    visibility = ["//tools/package:__pkg__"],
+)
 
 # Every plugin that is installed.
 filegroup(
@@ -25,7 +29,7 @@ filegroup(
 
 nabe_library(
     name = "plugin_header",
-    hdrs = ["include/nabe/plugin.h"],
+    hdrs = [":headers"],
     includes = ["include"],
     visibility = ["//visibility:public"],
 )

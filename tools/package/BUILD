@@ -31,7 +31,7 @@ CONTENTS = [
     SONAME,
     ":libnabe",
     "//core/api:headers",
-    "//net:include/nabe/plugin.h",
+    "//net:headers",
     "//net:plugins",
     "//tools/nabe",
     "//tools/testing:installed",

@@ -1,5 +1,5 @@
-/* The two kinds of plugin that Nabe loads: a network, and a way to join a foreign launcher's job.
- * Each exports one constant table, whose first field is the version that it was built for.
+/* Two kinds of plugin: a network, and a way to join a foreign launcher's job. device_plugin.h has
+ * the third. Each exports a constant table, whose first field is the version that it was built for.
  * Nabe makes one call at a time on an object, but from any of its threads. */
 #ifndef NABE_PLUGIN_H
 #define NABE_PLUGIN_H
