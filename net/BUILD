@@ -19,6 +19,7 @@ filegroup(
 filegroup(
     name = "plugins",
     srcs = [
+        "//net/cuda:libnabe-cuda.so",
         "//net/fabric:libnabe-fabric.so",
         "//net/pmi:plugins",
         "//net/pmix:libnabe-pmix.so",

@@ -129,6 +129,19 @@ Plugin<nabe_launcher_plugin> load_launcher(const std::string& name,
   return load<nabe_launcher_plugin>(name, folders, NABE_LAUNCHER_SYMBOL);
 }
 
+Plugin<nabe_device_plugin> load_device(const std::string& name,
+                                       const std::vector<std::string>& folders) {
+  return load<nabe_device_plugin>(name, folders, NABE_DEVICE_SYMBOL);
+}
+
+const nabe_net_device_plugin* device_table_of(const nabe_net_plugin* network) {
+  Dl_info plugin = {};
+  if (!dladdr(network, &plugin)) return nullptr;
+  std::string why_not;
+  return static_cast<const nabe_net_device_plugin*>(
+      table_in(plugin.dli_fname, NABE_NET_DEVICE_SYMBOL, why_not));
+}
+
 }  // namespace nabe::net
 
 // libfabric and PMIx lose a few blocks for each endpoint, connection and job. A program built with

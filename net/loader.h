@@ -2,7 +2,7 @@
 // loading one leaves the program's signal handlers, affinity and environment as they were.
 #pragma once
 
-#include <nabe/plugin.h>
+#include <nabe/device_plugin.h>
 
 #include <stdexcept>
 #include <string>
@@ -30,5 +30,10 @@ Plugin<nabe_net_plugin> load_network(const std::string& name,
                                      const std::vector<std::string>& folders);
 Plugin<nabe_launcher_plugin> load_launcher(const std::string& name,
                                            const std::vector<std::string>& folders);
+Plugin<nabe_device_plugin> load_device(const std::string& name,
+                                       const std::vector<std::string>& folders);
+
+// The table for device memory that a loaded network plugin may have beside its own; or null.
+const nabe_net_device_plugin* device_table_of(const nabe_net_plugin* network);
 
 }  // namespace nabe::net

@@ -2,6 +2,7 @@
 
 #include "core/job/fail.h"
 #include "core/link/link.h"
+#include "core/rma/device_rma.h"
 #include "core/rma/service.h"
 
 namespace nabe::am {
@@ -80,6 +81,14 @@ bool write_then_post(Channel channel, const Peer& peer, const Frame& frame,
   return true;
 }
 
+// A payload may be in host memory even if the sending endpoint has a device segment.
+uint32_t endpoint_holding(const Outgoing& message) {
+  const uint32_t endpoint = message.ends.from;
+  const auto address = reinterpret_cast<uintptr_t>(message.payload);
+  return endpoint != 0 && directory.segment(directory.me(), endpoint).holds(address, 1) ? endpoint
+                                                                                        : 0;
+}
+
 bool send_long(Channel channel, const Peer& peer, Frame frame, const Outgoing& message,
                const SendOptions& options) {
   const Landing landing = {reinterpret_cast<uintptr_t>(message.destination), message.size};
@@ -89,25 +98,32 @@ bool send_long(Channel channel, const Peer& peer, Frame frame, const Outgoing& m
   const SegmentView segment =
       directory.require({peer, message.ends.to}, message.destination, message.size, options.call);
   const uint64_t offset = landing.address - segment.base;
-  if (!segment.local && message.size <= kMaxCarried) {
+  const Target target = {peer, message.ends.to, endpoint_holding(message)};
+  const bool on_host = !rma::involves_device(target, segment);
+  if (on_host && !segment.local && message.size <= kMaxCarried) {
     frame.tag = frame.tag.with(kCarried);
     return post(channel, peer, frame, options);
   }
   const Bytes data = std::exchange(frame.payload, {});
-  if (segment.local) {
+  if (on_host && segment.local) {
     return post_to_neighbour(channel, peer, frame, options,
                              [&] { nabe_copy(segment.local + offset, data.data(), data.size()); });
   }
-  if (!is_neighbour(peer) && link::is_exposed(segment.key)) {
+  if (on_host && !is_neighbour(peer) && link::is_exposed(segment.key)) {
     return write_then_post(channel, peer, frame, {peer._job_rank, segment.key, offset}, data,
                            options);
   }
-  // Only the target can write its segment. The message's place is held meanwhile, so only reply
-  // handlers may run, which send nothing.
+  // Only the target or a device can do the writing. The message's place is held meanwhile, so only
+  // reply handlers may run, which send nothing.
   const auto have_written = [&] {
     const Reason reason = {options.call, peer._job_rank, Scope::kReplies};
     Counter written = 0;
-    rma::ask_to_write({peer, message.ends.to}, message.destination, data, written, reason, false);
+    if (on_host) {
+      rma::ask_to_write(target, message.destination, data, written, reason, false);
+    } else {
+      rma::start({true, target, message.destination, data.data(), data.size()}, {&written}, reason,
+                 false);
+    }
     engine.wait_until(reason, [&] { return idle(written); });
   };
   if (is_neighbour(peer)) return post_to_neighbour(channel, peer, frame, options, have_written);

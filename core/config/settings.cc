@@ -98,6 +98,10 @@ constexpr auto kTable = std::to_array<Setting>({
      "The ports that Nabe listens on. A host needs one for each rank and one for each "
      "neighborhood.",
      parsed<&Settings::ports, PortRange::parse>},
+    {"NABE_DEVICE_DIRECT", "yes", "yes or no",
+     "Whether neighbours and the network card may reach this rank's device segments directly. If "
+     "not, the data goes through host memory.",
+     parsed<&Settings::device_direct, parse_flag>},
     {"NABE_PLUGIN", "", "a name",
      "The network plugin: libnabe-NAME.so. Unset, it is fabric or ucx, whichever has the faster "
      "provider.",

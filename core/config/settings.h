@@ -27,6 +27,7 @@ struct Settings {
   std::chrono::milliseconds network_timeout{};
   InterfaceFilter interfaces;
   PortRange ports;
+  bool device_direct = false;
   std::string plugin;  // empty: the best
   std::string plugin_path;
 };

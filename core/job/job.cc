@@ -58,6 +58,10 @@ std::vector<std::string> plugin_folders(const Settings& settings, const std::str
   return folders;
 }
 
+std::vector<std::string> Job::plugin_folders() const {
+  return nabe::plugin_folders(settings_, roster().facts().plugin_folder.str());
+}
+
 Job& Job::join(uint32_t ranks) {
   std::optional<Invitation> invitation = Invitation::from_environment();
   if (!invitation) {
@@ -76,7 +80,8 @@ Job& Job::join_launched(const LauncherSigns& signs) {
     settings = read_settings();
     const Launcher launcher = [&] {
       const auto low_descriptors = occupy_low_descriptors();
-      return with_signals_blocked([&] { return join_launcher(signs, plugin_folders(settings)); });
+      return with_signals_blocked(
+          [&] { return join_launcher(signs, nabe::plugin_folders(settings)); });
     }();
     Fences fences(launcher.rank, launcher.size, *launcher.table);
     return meet(fences, launcher, settings);
@@ -84,7 +89,7 @@ Job& Job::join_launched(const LauncherSigns& signs) {
     if (signs.channel == kPmixChannel) throw;
     print_line(error.what());
     flush_output();
-    end_launchers_job(1, plugin_folders(settings));
+    end_launchers_job(1, nabe::plugin_folders(settings));
     _exit(1);
   }
 }

@@ -40,6 +40,7 @@ class Job {
   bool networked() const { return layout().neighborhoods.parts() > 1; }
   // At which the other neighborhoods reach this one.
   IpAddress ip() const;
+  std::vector<std::string> plugin_folders() const;
 
   // Only once. Empty for a job that had no rendezvous.
   LocalCpus take_local_cpus() { return std::move(placement_.local_cpus); }

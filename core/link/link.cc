@@ -55,9 +55,9 @@ bool Link::try_send(Rank rank, Class kind, uint64_t tag, Body body, uint32_t cha
   return true;
 }
 
-void Link::send_letter(Rank rank, Body body) {
+void Link::send_at_once(Rank rank, Class kind, uint64_t tag, Body body) {
   const Lock lock(mutex_);
-  sender_.append(rank, Class::kLetter, 0, body);
+  sender_.append(rank, kind, tag, body);
   sender_.flush(rank);
   note_work_started();
 }
@@ -105,6 +105,11 @@ nabe_net_window* Link::expose(std::span<std::byte> memory, bool writable, nabe_n
   nabe_net_window* window = network_.expose(memory, writable, key);
   if (why_not && !is_exposed(key)) *why_not = network_.last_error();
   return window;
+}
+
+nabe_net_window* Link::expose_device(int number, std::span<std::byte> memory, nabe_net_key& key) {
+  const Lock lock(mutex_);
+  return network_.expose_device(number, memory, key);
 }
 
 void Link::withdraw(nabe_net_window* window) {

@@ -13,7 +13,8 @@ namespace nabe::link {
 
 // Takes the records that need no handler. Called with the link's lock held, on any thread.
 struct Clerks {
-  void (*serve)(Rank source, uint64_t tag, Bytes request, std::vector<std::byte>& answer);
+  // Returns false if the answer will follow, through Link::send_answer().
+  bool (*serve)(Rank source, uint64_t tag, Bytes request, std::vector<std::byte>& answer);
   // Returns what the request was charged.
   uint32_t (*answered)(Rank source, uint64_t tag, Bytes answer);
   void (*letter)(Rank source, Bytes letter);
@@ -49,7 +50,10 @@ class Link final : public Source {
   bool has_room(Rank rank, Class kind);
   // A service counts `charge` against its window, and a message its own size.
   bool try_send(Rank rank, Class kind, uint64_t tag, Body body, uint32_t charge = 0);
-  void send_letter(Rank rank, Body body);
+  void send_letter(Rank rank, Body body) { send_at_once(rank, Class::kLetter, 0, body); }
+  void send_answer(Rank rank, uint64_t tag, Body body) {
+    send_at_once(rank, Class::kAnswer, tag, body);
+  }
   // Whether a small transfer should share a packet, because more are likely to follow.
   bool in_burst(Rank rank);
   bool try_write(const Place& place, Bytes from, std::unique_ptr<Transfer>& transfer);
@@ -58,6 +62,8 @@ class Link final : public Source {
   // On failure it gives null and kUnexposed.
   nabe_net_window* expose(std::span<std::byte> memory, bool writable, nabe_net_key& key,
                           std::string* why_not = nullptr);
+  // Likewise, for memory on the thread's current device.
+  nabe_net_window* expose_device(int number, std::span<std::byte> memory, nabe_net_key& key);
   void withdraw(nabe_net_window* window);
 
   // Nothing, until the rank has said that it has left the job and all that it sent has arrived;
@@ -108,6 +114,7 @@ class Link final : public Source {
   };
 
   // link.cc
+  void send_at_once(Rank rank, Class kind, uint64_t tag, Body body);
   template <class Start>
   bool try_transfer(Rank rank, std::unique_ptr<Transfer>& transfer, Start start);
   void note_work_started();

@@ -7,6 +7,7 @@
 #include "core/job/fail.h"
 #include "core/link/offers.h"
 #include "core/link/packet.h"
+#include "net/loader.h"
 
 namespace nabe::link {
 namespace {
@@ -43,8 +44,7 @@ Network::Network(Job& job, const LocalCpus& local, const nabe_net_events& events
 
 // All ranks try the best provider that any of them offers, until one opens on all.
 void Network::open_best(Job& job, nabe_net_options options) {
-  Offers offers(job.rank(), network_plugins(job.settings()),
-                plugin_folders(job.settings(), job.roster().facts().plugin_folder.str()),
+  Offers offers(job.rank(), network_plugins(job.settings()), job.plugin_folders(),
                 options.loopback_only);
   for (std::string setbacks;;) {
     const Offer offer = job.agree(offers.best(), Offer::better);
@@ -109,6 +109,18 @@ nabe_net_window* Network::expose(std::span<std::byte> memory, bool writable, nab
   nabe_net_window* window = nullptr;
   if (plugin_->expose(net_, memory.data(), memory.size(), writable, &window, &key, &error_) ==
       NABE_PLUGIN_OK) {
+    return window;
+  }
+  key = kUnexposed;
+  return nullptr;
+}
+
+nabe_net_window* Network::expose_device(int number, std::span<std::byte> memory,
+                                        nabe_net_key& key) {
+  nabe_net_window* window = nullptr;
+  const nabe_net_device_plugin* table = net::device_table_of(plugin_);
+  if (table && table->expose(net_, NABE_DEVICE_CUDA, number, memory.data(), memory.size(), &window,
+                             &key, &error_) == NABE_PLUGIN_OK) {
     return window;
   }
   key = kUnexposed;

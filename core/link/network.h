@@ -41,6 +41,8 @@ class Network {
             void* cookie);
   // On failure it gives null and kUnexposed, and last_error() says why.
   nabe_net_window* expose(std::span<std::byte> memory, bool writable, nabe_net_key& key);
+  // Likewise, for memory on the thread's current device.
+  nabe_net_window* expose_device(int number, std::span<std::byte> memory, nabe_net_key& key);
   const char* last_error() const { return error_.text; }
   void withdraw(nabe_net_window* window) { plugin_->withdraw(net_, window); }
   unsigned poll() { return plugin_->poll(net_); }

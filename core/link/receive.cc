@@ -91,7 +91,7 @@ bool Link::unpack(const Parcel& parcel) {
     const Bytes body = packet.subspan(at, record.size);
     if (record.kind == Class::kService) {
       answer_.clear();
-      clerks_.serve(source, record.tag, body, answer_);
+      if (!clerks_.serve(source, record.tag, body, answer_)) return;
       sender_.append(source, Class::kAnswer, record.tag, {answer_});
       answered = true;
     } else if (record.kind == Class::kAnswer) {

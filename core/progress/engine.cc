@@ -132,6 +132,7 @@ template <Channel kChannel>
 [[gnu::noinline]] bool Engine::poll_others(Scope scope) {
   bool moved = wanted(kNetwork) && source(kNetwork).poll(scope);
   if (wanted(kServices)) moved |= source(kServices).poll(scope);
+  if (wanted(kDevices)) moved |= source(kDevices).poll(scope);
   if (wanted(kDeferred) && scope != Scope::kReplies) moved |= source(kDeferred).poll(scope);
   if (wanted(kAudit)) [[unlikely]] {
     wanted_ &= ~(1U << kAudit);
@@ -255,7 +256,7 @@ void Engine::yield(int64_t start) {
 }
 
 void Engine::tell_resting(bool to_sleep) const {
-  for (const Slot slot : {kNetwork, kServices}) {
+  for (const Slot slot : {kNetwork, kServices, kDevices}) {
     if (wanted(slot)) source(slot).resting(to_sleep);
   }
 }

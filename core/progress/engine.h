@@ -44,7 +44,7 @@ class Source {
 
 class Engine {
  public:
-  enum Slot : uint32_t { kNetwork, kServices, kDeferred, kCollectives, kSlots };
+  enum Slot : uint32_t { kNetwork, kServices, kDevices, kDeferred, kCollectives, kSlots };
 
   void open(const pshm::Mailboxes& mailboxes);
   // How many ranks on this host share how many CPUs.

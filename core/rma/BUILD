@@ -23,16 +23,23 @@ nabe_library(
 nabe_library(
     name = "service",
     srcs = [
+        "device_rma.cc",
+        "device_servers.cc",
+        "device_servers.h",
         "neighbour_services.cc",
         "neighbour_services.h",
         "service.cc",
         "tickets.h",
     ],
-    hdrs = ["service.h"],
+    hdrs = [
+        "device_rma.h",
+        "service.h",
+    ],
     visibility = ["//:inside_core"],
     deps = [
         ":servers",
         "//core/am:room",
+        "//core/device",
         "//pshm:service_queue",
     ],
 )

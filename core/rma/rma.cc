@@ -1,5 +1,6 @@
 #include "core/rma/rma.h"
 
+#include "core/rma/device_rma.h"
 #include "core/rma/service.h"
 
 namespace nabe::rma {
@@ -25,13 +26,15 @@ bool put(const Target& target, void* to, const void* from, size_t size,
   if (size == 0) return true;
   const SegmentView segment = directory.require(target, to, size, options.call);
   const link::Place place = place_of(target, segment, to);
+  const Reason reason = {options.call, place.rank};
+  if (involves_device(target, segment)) [[unlikely]]
+    return start({true, target, to, from, size}, completion, reason, options.immediate);
   Bytes data(static_cast<const std::byte*>(from), size);
   if (segment.local) {
     nabe_copy(segment.local + place.offset, from, size);
     std::atomic_thread_fence(std::memory_order_release);
     return true;
   }
-  const Reason reason = {options.call, place.rank};
   if (by_errand(target, segment, size))
     return ask_to_write(target, to, data, *completion.done, reason, options.immediate);
 
@@ -57,13 +60,15 @@ bool get(const Target& target, void* to, const void* from, size_t size, Counter&
   if (size == 0) return true;
   const SegmentView segment = directory.require(target, from, size, options.call);
   const link::Place place = place_of(target, segment, from);
+  const Reason reason = {options.call, place.rank};
+  if (involves_device(target, segment)) [[unlikely]]
+    return start({false, target, from, to, size}, {&done}, reason, options.immediate);
   auto* data = static_cast<std::byte*>(to);
   if (segment.local) {
     nabe_copy(to, segment.local + place.offset, size);
     std::atomic_thread_fence(std::memory_order_acquire);
     return true;
   }
-  const Reason reason = {options.call, place.rank};
   if (by_errand(target, segment, size))
     return ask_to_read(target, from, {data, size}, done, reason, options.immediate);
   auto transfer = std::make_unique<link::Transfer>();

@@ -1,5 +1,6 @@
 // Contiguous put and get, where the inline copy does not apply. A transfer is a copy if the
 // segment is mapped here, a shared packet if it is small and one of a burst, and otherwise RMA.
+// device_rma.h has the routes for device memory.
 // Each returns false only if it was immediate and found no room. The caller has entered.
 #pragma once
 

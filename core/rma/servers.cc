@@ -2,8 +2,6 @@
 
 #include <nabe/abi_atomic.h>
 
-#include <optional>
-
 namespace nabe::rma {
 namespace {
 
@@ -19,22 +17,43 @@ namespace {
   return whole && fit ? std::optional(total) : std::nullopt;
 }
 
-bool scatter(Bytes request, const SegmentView& segment) {
+// Calls visit(address, offset, size) for each piece; the offset is among all of them, back to back.
+template <class Visit>
+void for_each_piece(Bytes runs, Visit&& visit) {
+  size_t offset = 0;
+  for_each_run(runs, [&](Run run) {
+    for (; run.count != 0; --run.count, run.address += run.stride, offset += run.size)
+      visit(reinterpret_cast<void*>(run.address), offset, run.size);
+  });
+}
+
+bool scatter(Bytes request, const SegmentView& segment, const DeviceCopy& device_copy) {
   if (request.size() < sizeof(uint64_t)) return false;
   const auto list_size = load<uint64_t>(request.last(sizeof(uint64_t)).data());
   request = request.first(request.size() - sizeof list_size);
   if (list_size > request.size()) return false;
   const Bytes runs = request.last(list_size);
   if (check_runs(runs, segment) != request.size() - runs.size()) return false;
-  unpack(runs, request.data());
+  if (device_copy) {
+    for_each_piece(runs,
+                   [&](void* to, size_t at, size_t size) { device_copy(to, &request[at], size); });
+  } else {
+    unpack(runs, request.data());
+  }
   return true;
 }
 
-bool gather(Bytes runs, const SegmentView& segment, std::vector<std::byte>& answer) {
+bool gather(Bytes runs, const SegmentView& segment, std::vector<std::byte>& answer,
+            const DeviceCopy& device_copy) {
   const std::optional<size_t> total = check_runs(runs, segment);
   if (!total) return false;
   answer.resize(*total);
-  pack(runs, answer.data());
+  if (device_copy) {
+    for_each_piece(
+        runs, [&](void* from, size_t at, size_t size) { device_copy(&answer[at], from, size); });
+  } else {
+    pack(runs, answer.data());
+  }
   return true;
 }
 
@@ -68,13 +87,21 @@ bool atomic(Bytes bytes, const SegmentView& segment, std::vector<std::byte>& ans
 }  // namespace
 
 bool serve(Service service, Bytes request, const SegmentView& segment,
-           std::vector<std::byte>& answer) {
+           std::vector<std::byte>& answer, const DeviceCopy& device_copy) {
   switch (service) {
-    case Service::kScatter: return scatter(request, segment);
-    case Service::kGather: return gather(request, segment, answer);
-    case Service::kAtomic: return atomic(request, segment, answer);
+    case Service::kScatter: return scatter(request, segment, device_copy);
+    case Service::kGather: return gather(request, segment, answer, device_copy);
+    case Service::kAtomic: return !device_copy && atomic(request, segment, answer);
+    default: return false;
   }
-  return false;
+}
+
+std::optional<RelayRequest> check_relay(Bytes request, const SegmentView& segment) {
+  if (request.size() != sizeof(RelayRequest)) return std::nullopt;
+  const auto relay = load<RelayRequest>(request.data());
+  if (relay.size == 0 || relay.piece_size == 0 || !segment.holds(relay.address, relay.size))
+    return std::nullopt;
+  return relay;
 }
 
 }  // namespace nabe::rma

@@ -2,6 +2,8 @@
 // A request is checked in full, against that segment, before any of it is done.
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <vector>
 
 #include "core/am/message.h"
@@ -14,6 +16,10 @@ enum class Service : uint8_t {
   kScatter,  // data, a run list, and its size as 64 bits; nothing comes back
   kGather,   // a run list; its data comes back
   kAtomic,   // an AtomicRequest; the old value comes back, as 64 bits
+  // The rest are for device segments alone, and nothing comes back.
+  kPull,   // a RelayRequest: read the asker's window into the segment
+  kPush,   // a RelayRequest: write from the segment to the asker's window
+  kUnmap,  // nothing: the asker is about to free the segment that it has at this endpoint
 };
 
 // The most in a request or an answer.
@@ -27,8 +33,22 @@ struct AtomicRequest {
   std::array<std::byte, 8> second;
 };
 
-// Appends the answer, or returns false and does nothing.
+struct RelayRequest {
+  uintptr_t address;  // in the device segment
+  uint64_t size;
+  uint64_t piece_size;
+  nabe_net_key key;  // of the asker's window
+  uint64_t offset;   // within that
+};
+
+// Copies to or from a device, and returns once the bytes have landed.
+using DeviceCopy = std::function<void(void* to, const void* from, size_t size)>;
+
+// Serves the first three. Appends the answer, or returns false and does nothing. `device_copy` is
+// for a device segment, and otherwise empty.
 bool serve(Service service, Bytes request, const SegmentView& segment,
-           std::vector<std::byte>& answer);
+           std::vector<std::byte>& answer, const DeviceCopy& device_copy = {});
+// The request, if it is whole and lies in the segment.
+std::optional<RelayRequest> check_relay(Bytes request, const SegmentView& segment);
 
 }  // namespace nabe::rma

@@ -4,6 +4,7 @@
 
 #include "core/config/per_job.h"
 #include "core/job/fail.h"
+#include "core/rma/device_servers.h"
 #include "core/rma/neighbour_services.h"
 #include "core/rma/tickets.h"
 
@@ -20,8 +21,6 @@ struct Stub {
 
 // An answer's last byte.
 constexpr std::byte kServed{1};
-
-constexpr size_t kMostPerErrand = kMaxService - sizeof(FullRun) - sizeof(uint64_t);
 
 // It is wanted once `neighbours` is open.
 struct Services final : Source {
@@ -47,11 +46,21 @@ struct Services final : Source {
 
 Services* services = nullptr;
 
-void serve_request(Rank /*source*/, uint64_t tag, Bytes request, std::vector<std::byte>& answer) {
+bool serve_request(Rank source, uint64_t tag, Bytes request, std::vector<std::byte>& answer) {
   const auto stub = std::bit_cast<Stub>(tag);
-  const bool served =
-      serve(stub.service, request, directory.segment(directory.me(), stub.endpoint), answer);
+  const SegmentView segment = directory.segment(directory.me(), stub.endpoint);
+  bool served = false;
+  if (segment.on_device() || stub.service == Service::kUnmap) [[unlikely]] {
+    const Outcome outcome = serve_device(source, stub.endpoint, stub.service, request, answer, [=] {
+      link::the_link->send_answer(source, tag, {bytes_of(kServed)});
+    });
+    if (outcome == Outcome::kStarted) return false;
+    served = outcome == Outcome::kServed;
+  } else {
+    served = serve(stub.service, request, segment, answer);
+  }
   answer.push_back(served ? kServed : std::byte{0});
+  return true;
 }
 
 uint32_t take_answer(Rank source, uint64_t tag, Bytes answer) {
@@ -67,6 +76,19 @@ uint32_t take_answer(Rank source, uint64_t tag, Bytes answer) {
   errand.done->fetch_sub(1, std::memory_order_release);
   return ticket->charge;
 }
+
+// Calls send(offset, run, immediate) for each piece. Only the first may be refused.
+template <class Send>
+bool in_pieces(const void* remote, size_t size, bool immediate, Send&& send) {
+  for (size_t at = 0; at < size; at += kMostPerErrand, immediate = false) {
+    const Run run = {reinterpret_cast<uintptr_t>(remote) + at, 0,
+                     std::min(size - at, kMostPerErrand), 1};
+    if (!send(at, run, immediate)) return false;
+  }
+  return true;
+}
+
+}  // namespace
 
 bool ask(const Target& target, link::Body request, Errand errand, const Reason& reason,
          bool immediate) {
@@ -91,24 +113,6 @@ bool ask(const Target& target, link::Body request, Errand errand, const Reason& 
     --done;
   }
   return sent;
-}
-
-// Calls send(offset, run, immediate) for each piece. Only the first may be refused.
-template <class Send>
-bool in_pieces(const void* remote, size_t size, bool immediate, Send&& send) {
-  for (size_t at = 0; at < size; at += kMostPerErrand, immediate = false) {
-    const Run run = {reinterpret_cast<uintptr_t>(remote) + at, 0,
-                     std::min(size - at, kMostPerErrand), 1};
-    if (!send(at, run, immediate)) return false;
-  }
-  return true;
-}
-
-}  // namespace
-
-bool ask(const Target& target, link::Body request, Errand errand, const am::SendOptions& options) {
-  return ask(target, request, std::move(errand), {options.call, target.peer._job_rank},
-             options.immediate);
 }
 
 bool ask_to_write(const Target& target, void* to, Bytes data, Counter& done, const Reason& reason,

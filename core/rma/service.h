@@ -17,9 +17,18 @@ struct Errand {
   std::function<void(Bytes answer)> take = {};  // runs on any thread, before `done` falls
 };
 
+// A larger read or write takes several errands, and all but the first may wait for room.
+inline constexpr size_t kMostPerErrand = kMaxService - sizeof(FullRun) - sizeof(uint64_t);
+
 // Each returns false only if it was immediate and found no room. What it sends may be reused on
 // return.
-bool ask(const Target& target, link::Body request, Errand errand, const am::SendOptions& options);
+bool ask(const Target& target, link::Body request, Errand errand, const Reason& reason,
+         bool immediate);
+inline bool ask(const Target& target, link::Body request, Errand errand,
+                const am::SendOptions& options) {
+  return ask(target, request, std::move(errand), {options.call, target.peer._job_rank},
+             options.immediate);
+}
 bool ask_to_write(const Target& target, void* to, Bytes data, Counter& done, const Reason& reason,
                   bool immediate);
 bool ask_to_read(const Target& target, const void* from, std::span<std::byte> data, Counter& done,

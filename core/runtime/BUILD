@@ -11,6 +11,7 @@ nabe_library(
     hdrs = ["runtime.h"],
     visibility = ["//:inside_core"],
     deps = [
+        "//core/device",
         "//core/rma",
         "//core/segment",
         "//core/team",

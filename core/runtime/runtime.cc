@@ -7,6 +7,7 @@
 #include "core/coll/letters.h"
 #include "core/config/environment.h"
 #include "core/config/per_job.h"
+#include "core/device/progress.h"
 #include "core/job/fail.h"
 #include "core/job/lifetime.h"
 #include "core/job/low_descriptors.h"
@@ -200,6 +201,7 @@ void leave(const char* call) {
   stop_pollers(Clock::duration::max());
   leave_and_go_on();
   Team::destroy_all(call);
+  device::Progress::stop_thread();
   watched_link = nullptr;
   delete std::exchange(link::the_link, nullptr);
   undo_job_state();

@@ -17,15 +17,18 @@ nabe_library(
     name = "segment",
     srcs = [
         "budget.cc",
+        "device_segments.cc",
         "segments.cc",
     ],
     hdrs = [
         "budget.h",
+        "device_segments.h",
         "segments.h",
     ],
     visibility = ["//:inside_core"],
     deps = [
         ":directory",
+        "//core/device",
         "//core/link",
         "//core/rma:service",
         "//core/team",

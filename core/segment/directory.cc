@@ -70,8 +70,9 @@ void Directory::fail_range(const Target& target, const void* address, size_t byt
   } else if (view.holds(start, 0)) {
     miss = "end " + format_bytes(bytes - (view.base + view.size - start)) + " past";
   }
-  fail(call, "%zu bytes at 0x%" PRIxPTR " %s %s's segment [0x%" PRIxPTR ", +%s)", bytes, start,
-       miss.c_str(), owner.c_str(), view.base, format_bytes(view.size).c_str());
+  fail(call, "%zu bytes at 0x%" PRIxPTR " %s %s's %ssegment [0x%" PRIxPTR ", +%s)", bytes, start,
+       miss.c_str(), owner.c_str(), view.on_device() ? "device " : "", view.base,
+       format_bytes(view.size).c_str());
 }
 
 }  // namespace nabe

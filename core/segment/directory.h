@@ -22,8 +22,10 @@ struct SegmentView {
   uintptr_t base = 0;
   uintptr_t size = 0;
   nabe_net_key key = {};
-  std::byte* local = nullptr;  // where it is mapped here, if it is
+  std::byte* local = nullptr;  // where the CPU reaches it here, if it can
+  uint64_t device_api = 0;     // a nabe_device_api; zero for host memory
 
+  bool on_device() const { return device_api != 0; }
   bool holds(uintptr_t address, size_t bytes) const {
     return address - base <= size && bytes <= size - (address - base);
   }
@@ -33,6 +35,7 @@ struct SegmentView {
 struct Target {
   const Peer& peer;
   uint32_t endpoint;
+  uint32_t local_endpoint = 0;  // through which this rank reaches it
 };
 
 class Directory {
@@ -49,6 +52,10 @@ class Directory {
   void refresh(Peer& copy, uint32_t endpoint) const;
 
   SegmentView segment(Rank rank, uint32_t endpoint) const;
+  // Whether one of this rank's endpoints has a device segment, which the first never has.
+  bool has_device_segment(uint32_t endpoint) const {
+    return endpoint != 0 && segment(me_, endpoint).on_device();
+  }
   // Both are for one thread at a time, while nobody uses that endpoint. Its table, in which the
   // neighborhood holds other neighborhoods' segments, is given first.
   void open_segments(uint32_t endpoint, SegmentView* table);

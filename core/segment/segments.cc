@@ -5,10 +5,12 @@
 #include <mutex>
 
 #include "core/config/per_job.h"
+#include "core/device/segment_table.h"
 #include "core/job/fail.h"
 #include "core/job/rank_table.h"
 #include "core/link/link.h"
 #include "core/rma/service.h"
+#include "core/segment/device_segments.h"
 
 namespace nabe::segments {
 namespace {
@@ -34,14 +36,21 @@ struct Advert {
   uintptr_t size = 0;
   nabe_net_key key = {};
   Block::Ticket block = {};
-  uint64_t endpoint = 0;
+  uint32_t endpoint = 0;
+  uint32_t device_api = 0;
+
+  SegmentView view(std::byte* local) const { return {base, size, key, local, device_api}; }
 };
 
 Advert advert(const Endpoint& endpoint) {
   if (!endpoint.segment) return {};
   const Segment& segment = *endpoint.segment;
-  return {reinterpret_cast<uintptr_t>(segment.memory.data()), segment.memory.size(), segment.key,
-          segment.block.ticket(), endpoint.index};
+  return {reinterpret_cast<uintptr_t>(segment.memory.data()),
+          segment.memory.size(),
+          segment.key,
+          segment.block.ticket(),
+          endpoint.index,
+          segment.on_device ? uint32_t{NABE_DEVICE_CUDA} : 0};
 }
 
 // The caller holds the mutex.
@@ -53,18 +62,33 @@ std::span<SegmentView> views_of(uint32_t endpoint) {
 
 void set_own(const Endpoint& endpoint) {
   const Advert own = advert(endpoint);
-  const SegmentView view = {own.base, own.size, own.key, reinterpret_cast<std::byte*>(own.base)};
+  auto* local = own.device_api == 0 ? reinterpret_cast<std::byte*>(own.base) : nullptr;
   views_of(endpoint.index);
-  directory.set_segment(directory.me(), endpoint.index, view);
+  directory.set_segment(directory.me(), endpoint.index, own.view(local));
   Team::refresh_all();
 }
 
-// Null for a segment in the neighbour's own memory. The caller holds the mutex.
+// Null for a segment in the neighbour's own memory, or on a device. The caller holds the mutex.
 std::byte* map_published(Rank neighbour, const Advert& theirs) {
   Block& block = state().published[{neighbour, theirs.endpoint}];
+  if (theirs.device_api != 0) {
+    block = Block();
+    device::segment_table().add_neighbours(neighbour, theirs.endpoint, theirs.block);
+    return nullptr;
+  }
   if (block.ticket().offset != theirs.block.offset)
     block = theirs.block.offset != 0 ? Block::join(theirs.block) : Block();
   return block.rows<std::byte>(0).data();
+}
+
+// The owner of a segment that the CPU cannot map serves its neighbours. They serve the owner of a
+// device segment in turn, which has them unmap it before it is freed.
+void prepare_services(const Peer& neighbour, const Advert& theirs) {
+  if (theirs.device_api != 0 || (theirs.block.offset == 0 && is_self(neighbour))) {
+    rma::serve_neighbours();
+  } else if (theirs.block.offset == 0) {
+    rma::open_neighbour_services();
+  }
 }
 
 // At random, in a part of the address space that the heap, libraries and sanitizers leave alone.
@@ -91,7 +115,7 @@ uintptr_t agree_on_sizes(std::span<const uint64_t> sizes, const Caller& caller) 
 }
 
 Segment& keep(std::unique_ptr<Segment> segment, std::string* why_unexposed = nullptr) {
-  if (link::the_link)
+  if (link::the_link && !segment->on_device)
     segment->window = link::the_link->expose(segment->memory, true, segment->key, why_unexposed);
   const std::lock_guard lock(state().mutex);
   const Segment* address = segment.get();
@@ -153,6 +177,7 @@ Segment* attach(size_t size, const char* call, void (*prepare)(void*, uintptr_t)
   // against GASNet often take for granted.
   if (size != 0) state().own = job().region().map(extent + offsets[directory.me()], size, address);
   std::byte* mine = state().own.data();
+  device::note_attached({extent, {all, total}, {mine, size}, offsets[directory.me()]});
   Segment* segment = nullptr;
   std::string why_unexposed;
   if (size != 0) {
@@ -181,9 +206,13 @@ Segment* attach(size_t size, const char* call, void (*prepare)(void*, uintptr_t)
   return segment;
 }
 
-Segment& create(void* address, size_t size) {
+Segment& create(void* address, size_t size, const MemoryKind* kind) {
   if (size == 0) throw Refusal(Refusal::kBadArgument, "a segment cannot have zero bytes");
   auto segment = std::make_unique<Segment>();
+  if (kind) {
+    put_on_device(*segment, *kind, address, size);
+    return keep(std::move(segment));
+  }
   if (!address) {
     const SegmentBudget memory_only = {budget().host_memory, 1, std::nullopt};
     if (const auto refusal = memory_only.refusal(size, 0))
@@ -197,6 +226,7 @@ Segment& create(void* address, size_t size) {
 }
 
 void destroy(Segment& segment, const char* call) {
+  if (segment.on_device) recall_from_neighbours(segment, call);
   const std::lock_guard lock(state().mutex);
   if (state().attached && first_endpoint().segment == &segment) {
     fail(call, "the segment from gex_Segment_Attach cannot be destroyed");
@@ -204,6 +234,7 @@ void destroy(Segment& segment, const char* call) {
   for (Endpoint* endpoint : segment.endpoints) {
     endpoint->segment = nullptr;
     set_own(*endpoint);
+    if (segment.on_device) device::segment_table().remove(directory.me(), endpoint->index);
   }
   if (segment.window) link::the_link->withdraw(segment.window);
   segment.block.discard();
@@ -213,6 +244,13 @@ void destroy(Segment& segment, const char* call) {
 void bind(Endpoint& endpoint, Segment& segment) {
   const std::lock_guard lock(state().mutex);
   if (endpoint.segment) throw Refusal(Refusal::kBadArgument, "the endpoint already has a segment");
+  if (segment.on_device) {
+    if (endpoint.index == 0) {
+      throw Refusal(Refusal::kBadArgument,
+                    "the first endpoint cannot have a device segment; create another for it");
+    }
+    device::segment_table().add_own(directory.me(), endpoint.index, segment.on_device);
+  }
   endpoint.segment = &segment;
   segment.endpoints.push_back(&endpoint);
   set_own(endpoint);
@@ -234,13 +272,12 @@ void publish(Team& team, std::span<Endpoint* const> endpoints, const char* call)
       const Peer& peer = team._peers[i / most];
       const Rank rank = peer._job_rank;
       if (theirs.size == 0 || (theirs.endpoint == 0 && state().attached)) continue;
-      if (is_neighbour(peer) && theirs.block.offset == 0 && team.group().board.size() > 1)
-        is_self(peer) ? rma::serve_neighbours() : rma::open_neighbour_services();
+      if (is_neighbour(peer) && team.group().board.size() > 1) prepare_services(peer, theirs);
       if (is_self(peer)) continue;
       views_of(theirs.endpoint);
       if (!is_neighbour(peer) && !team.group().leads()) continue;
       std::byte* local = is_neighbour(peer) ? map_published(rank, theirs) : nullptr;
-      directory.set_segment(rank, theirs.endpoint, {theirs.base, theirs.size, theirs.key, local});
+      directory.set_segment(rank, theirs.endpoint, theirs.view(local));
     }
     Team::refresh_all();
   }

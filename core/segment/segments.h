@@ -1,5 +1,6 @@
 // Segments, and the endpoints that they are bound to. The library's own are in the neighborhood's
 // region and mapped by every neighbour; one in the program's memory is reached through its owner.
+// core/device has what is particular to one on a device.
 #pragma once
 
 #include <span>
@@ -10,13 +11,19 @@
 
 namespace nabe {
 
+namespace device {
+struct Mapped;
+}  // namespace device
+
 struct Endpoint;
+struct MemoryKind;
 
 struct Segment {
   std::span<std::byte> memory;
   Notes notes;
   std::vector<Endpoint*> endpoints;
-  Block block;  // empty for the program's memory
+  Block block;  // the memory, or a device segment's description; empty for the program's own
+  std::shared_ptr<const device::Mapped> on_device;  // null in host memory
   nabe_net_window* window = nullptr;
   nabe_net_key key = {};
 };
@@ -47,8 +54,8 @@ Endpoint& create_endpoint();
 // `prepare`, if not null, sees the memory before the network and any other rank can.
 Segment* attach(size_t size, const char* call, void (*prepare)(void*, uintptr_t));
 
-// `address` is the program's memory, or null.
-Segment& create(void* address, size_t size);
+// `address` is the program's memory, or null. Without a kind, the memory is the host's.
+Segment& create(void* address, size_t size, const MemoryKind* kind);
 void destroy(Segment& segment, const char* call);
 void bind(Endpoint& endpoint, Segment& segment);
 // Collective.

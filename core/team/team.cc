@@ -19,10 +19,19 @@ struct Registry {
   std::mutex mutex;
   std::vector<Team*> live;
   tbb::concurrent_unordered_map<uint32_t, Team*> pairs;  // read without the mutex, also by handlers
-  std::map<uint32_t, RankTable<Peer>> pair_rows;  // by remote endpoint, on which alone they depend
+  std::map<uint32_t, RankTable<Peer>> pair_rows;         // by the endpoint whose segments they show
 };
 
 Registry& registry() { return per_job<Registry>(); }
+
+// The caller holds the mutex.
+std::span<Peer> pair_rows(uint32_t endpoint) {
+  return guarded("gex_TM_Pair", [&] {
+    return registry()
+        .pair_rows.try_emplace(endpoint, kPeerExtent, pshm::Mapping::kCopy)
+        .first->second.rows();
+  });
+}
 
 }  // namespace
 
@@ -56,12 +65,7 @@ Team& Team::pair(uint32_t local_endpoint, uint32_t remote_endpoint) {
   team.local_endpoint_ = local_endpoint;
   team.remote_endpoint_ = remote_endpoint;
   team._rank = directory.me();
-  const std::span<Peer> rows = guarded("gex_TM_Pair", [&] {
-    return registry()
-        .pair_rows.try_emplace(remote_endpoint, kPeerExtent, pshm::Mapping::kCopy)
-        .first->second.rows();
-  });
-  team.enlist(rows, job().layout().neighborhoods.mates());
+  team.enlist(pair_rows(remote_endpoint), job().layout().neighborhoods.mates());
   pairs.emplace(key, &team);
   return team;
 }
@@ -75,13 +79,20 @@ void Team::enlist(std::span<Peer> rows, std::span<const Rank> neighbours) {
   registry().live.push_back(this);
 }
 
-void Team::refresh() const {
-  for (const Rank rank : neighbours_) directory.refresh(rows_[rank], remote_endpoint_);
+// The CPU must not copy to or from a device, so a pair whose local endpoint has a device segment
+// takes rows in which nothing is mapped.
+void Team::refresh() {
+  constexpr uint32_t kNoEndpoint = kMaxEndpoints;
+  const uint32_t shown =
+      directory.has_device_segment(local_endpoint_) ? kNoEndpoint : remote_endpoint_;
+  if (local_endpoint_ != 0) rows_ = pair_rows(shown).data();
+  for (const Rank rank : neighbours_) directory.refresh(rows_[rank], shown);
+  if (_peers != rows_) _peers = rows_;  // other threads may be reading it
 }
 
 void Team::refresh_all() {
   const std::lock_guard lock(registry().mutex);
-  for (const Team* team : registry().live) team->refresh();
+  for (Team* team : registry().live) team->refresh();
 }
 
 Rank Team::rank_of(Rank job_rank) const {

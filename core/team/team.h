@@ -44,7 +44,7 @@ class Team : public nabe_team {
     const auto* team = static_cast<const Team*>(handle);
     if (!team || rank >= team->_size) [[unlikely]]
       fail_rank(team, rank, call);
-    return {team->_peers[rank], team->remote_endpoint_};
+    return {team->_peers[rank], team->remote_endpoint_, team->local_endpoint_};
   }
 
   // Whether it is a team with that rank, and so joins first endpoints.
@@ -100,7 +100,7 @@ class Team : public nabe_team {
   // Collective. Gives the tickets of the members in this neighborhood.
   std::vector<Block::Ticket> trade(const Block::Ticket& mine, const Caller& caller);
   void enlist(std::span<Peer> rows, std::span<const Rank> neighbours);
-  void refresh() const;
+  void refresh();
   void dissolve(const char* call);
   [[noreturn]] static void fail_handle(const Team* team, const char* call);
   [[noreturn]] static void fail_rank(const Team* team, Rank rank, const char* call);

@@ -1,6 +1,7 @@
 #include "core/vis/vis.h"
 
 #include "core/job/fail.h"
+#include "core/rma/device_rma.h"
 #include "core/rma/mover.h"
 #include "core/rma/rma.h"
 #include "core/rma/service.h"
@@ -24,10 +25,12 @@ constexpr size_t kLeastDirect = size_t{16} << 10;
 template <class Shape>
 class Pipeline {
  public:
-  Pipeline(Direction direction, const Target& target, Checked<Shape>& remote, Shape& local,
-           const Completion& completion, const am::SendOptions& options)
+  // Pieces of `least_direct` bytes or more are not packed.
+  Pipeline(Direction direction, const Target& target, size_t least_direct, Checked<Shape>& remote,
+           Shape& local, const Completion& completion, const am::SendOptions& options)
       : direction_(direction),
         target_(target),
+        least_direct_(least_direct),
         remote_(remote),
         local_(local),
         completion_(completion),
@@ -37,7 +40,7 @@ class Pipeline {
     for (; remote_.more(); options_.immediate = false) {
       if (!local_.more()) fail_unequal(options_.call);
       const size_t common = std::min(remote_.piece_size(), local_.piece_size());
-      if (!(common >= kLeastDirect ? send_direct(common) : send_packed())) return false;
+      if (!(common >= least_direct_ ? send_direct(common) : send_packed())) return false;
     }
     if (local_.more()) fail_unequal(options_.call);
     return true;
@@ -80,6 +83,7 @@ class Pipeline {
 
   Direction direction_;
   const Target& target_;
+  size_t least_direct_;
   Cursor<Checked<Shape>> remote_;
   Cursor<Shape> local_;
   const Completion& completion_;
@@ -94,9 +98,12 @@ bool move(Direction direction, const Target& target, Shape& remote_shape, Shape&
     copy_mapped(direction, target, remote_shape, local, options.call);
     return true;
   }
-  const SegmentView segment = directory.segment(target.peer._job_rank, target.endpoint);
+  SegmentView segment = directory.segment(target.peer._job_rank, target.endpoint);
+  segment.local = nullptr;  // the pieces keep the peer's addresses
   Checked remote(remote_shape, target, segment, options.call);
-  return Pipeline(direction, target, remote, local, completion, options).run();
+  // The CPU cannot pack what is on a device.
+  const size_t least_direct = rma::involves_device(target, segment) ? 0 : kLeastDirect;
+  return Pipeline(direction, target, least_direct, remote, local, completion, options).run();
 }
 
 // The put counts as done once its data has landed and the notice has left.

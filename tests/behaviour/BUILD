@@ -1,16 +1,24 @@
 # What programs may rely on: one set of cases, run over job shapes and settings.
-load("//tools/bazel:rules.bzl", "nabe_binary")
+load("//tools/bazel:rules.bzl", "nabe_binary", "nabe_library")
 load("//tools/testing:nabe_test.bzl", "nabe_job_test", "nabe_test")
 
 # Without it, each run draws other shapes, sizes and teams.
 SEED = {"GTEST_RANDOM_SEED": "1"}
 
+nabe_library(
+    name = "fixture",
+    testonly = True,
+    srcs = ["fixture.cc"],
+    hdrs = ["fixture.h"],
+    copts = ["-O1"],
+    local_defines = ["GASNET_PAR"],
+    visibility = ["//tests/device:__pkg__"],
+    deps = ["//core/api"],
+)
+
 nabe_test(
     name = "behaviour",
-    srcs = [
-        "fixture.cc",
-        "fixture.h",
-    ] + glob(["*_test.cc"]),
+    srcs = glob(["*_test.cc"]),
     env = SEED,
     shapes = [
         "1",
@@ -20,6 +28,7 @@ nabe_test(
         "2x2",
     ],
     visibility = ["//tests/hosts:__pkg__"],
+    deps = [":fixture"],
 )
 
 # Past the 16 members that one flat step serves, and an odd number of neighborhoods with leaders.

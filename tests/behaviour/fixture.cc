@@ -50,6 +50,14 @@ gex_Client_t client() { return object<gex_Client_t, 0>(); }
 gex_EP_t endpoint() { return object<gex_EP_t, 1>(); }
 gex_TM_t world() { return object<gex_TM_t, 2>(); }
 
+gex_EP_t new_endpoint() {
+  gex_EP_t ep = GEX_EP_INVALID;
+  EXPECT_EQ(gex_EP_Create(&ep, client(),
+                          GEX_EP_CAPABILITY_RMA | GEX_EP_CAPABILITY_AM | GEX_EP_CAPABILITY_VIS, 0),
+            GASNET_OK);
+  return ep;
+}
+
 bool is_neighbour(Rank rank) {
   gex_RankInfo_t* mates = nullptr;
   Rank count = 0;

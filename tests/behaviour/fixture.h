@@ -35,6 +35,7 @@ class InJob : public testing::Test {
 gex_Client_t client();
 gex_EP_t endpoint();
 gex_TM_t world();
+gex_EP_t new_endpoint();
 inline Rank me() { return gex_System_QueryJobRank(); }
 inline Rank ranks() { return gex_System_QueryJobSize(); }
 inline Rank next(Rank distance = 1) { return (me() + distance) % ranks(); }

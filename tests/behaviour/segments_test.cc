@@ -55,14 +55,6 @@ void expect_reachable(gex_EP_t ep, void* memory, size_t size) {
   EXPECT_EQ(gex_EP_QuerySegment(ep), GEX_SEGMENT_INVALID);
 }
 
-gex_EP_t new_endpoint() {
-  gex_EP_t ep = GEX_EP_INVALID;
-  EXPECT_EQ(gex_EP_Create(&ep, client(),
-                          GEX_EP_CAPABILITY_RMA | GEX_EP_CAPABILITY_AM | GEX_EP_CAPABILITY_VIS, 0),
-            GASNET_OK);
-  return ep;
-}
-
 TEST_F(Segments, APutGivesANullEventForANeighbourAndNeverForAnotherRank) {
   for (const size_t size : {size_t{0}, size_t{8}, 100 * kKiB}) {
     const Bytes data(size);

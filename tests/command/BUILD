@@ -37,7 +37,10 @@ nabe_unit_test(
         "tools_test.cc",
     ],
     copts = ["-O0"],
-    data = INSTALLED + ["//docs:settings.md"],
+    data = INSTALLED + [
+        "//docs:settings.md",
+        "//tests/device:libcuda.so.1",
+    ],
     env = {"SCRATCH_INSTALL": " ".join(["$(rootpaths %s)" % target for target in INSTALLED])},
     deps = [
         ":shell",

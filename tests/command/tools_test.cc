@@ -63,6 +63,26 @@ TEST(Info, DrawsTheJobAndSaysWhyRanksAreApart) {
       "[\"nabe\",null,[0,1,2],null,3]\n");
 }
 
+const std::string kStandInDevices = "export LD_LIBRARY_PATH=$SOURCE/tests/device; ";
+
+TEST(Info, ListsTheDevicesAndWhichRankSeesWhich) {
+  EXPECT_THAT(output_of(kStandInDevices + "nabe info"),
+              AllOf(HasSubstr("\ndevice 1: Stand-in GPU, 1.0 GiB, at 0000:A1:00.0\n"),
+                    HasSubstr(", devices 0,1\n")));
+  EXPECT_EQ(output_of(kStandInDevices + R"(
+    nabe run -n 3 bash -c 'seen=(1 "" 0,1)
+      CUDA_VISIBLE_DEVICES=${seen[${NABE_INVITATION%% *}]} exec nabe info --json' |
+      jq -c '[.hosts[0].devices[].bus], [.ranks[].devices]')"),
+            "[\"0000:A1:00.0\",\"0000:A0:00.0\"]\n[[0],[],[1,0]]\n");
+}
+
+TEST(Doctor, ListsTheDevicesOrSaysWhyThereAreNone) {
+  EXPECT_THAT(output_of(kStandInDevices + "nabe doctor"),
+              ContainsRegex("device 1 +Stand-in GPU, 1 GiB, at 0000:A1:00.0\n"));
+  EXPECT_THAT(output_of("touch libcuda.so.1; LD_LIBRARY_PATH=$PWD nabe doctor"),
+              ContainsRegex("driver +there is no CUDA driver: "));
+}
+
 TEST(Doctor, PassesOnASoundInstall) {
   EXPECT_THAT(output_of("NABE_EXIT_GRACE=2s nabe doctor"),
               AllOf(ContainsRegex("NABE_EXIT_GRACE +2s\n"), HasSubstr("taken: the fastest"),
@@ -100,12 +120,22 @@ TEST(Settings, AreInTheManualAsTheyAreDeclared) {
 }
 
 TEST(Bench, RunsEveryKernelRightlyOnBothTransports) {
-  EXPECT_EQ(output_of(R"(
+  EXPECT_EQ(output_of(kStandInDevices + R"(
     nabe bench all -n 3 --neighborhood-size 2 --sizes 0,27,4099 --time 1ms --json >results
     nabe bench --list --json | jq -c --slurpfile got results '$got[0].results as $results |
       [.measurements[].name] - [$results[].name],
       ($results | all(.correct and .nanoseconds > 0), (map([.peer, .path]) | unique))')"),
             "[]\ntrue\n[[null,null],[1,\"shared memory\"],[2,\"network\"]]\n");
+}
+
+TEST(Bench, LeavesOutTheDeviceGroupWhereThereIsNoDevice) {
+  const std::string none = kStandInDevices + "CUDA_VISIBLE_DEVICES= nabe bench -s 8 -t 1ms ";
+  const Outcome outcome = shell(none + "device put");
+  EXPECT_THAT(outcome.out, AllOf(HasSubstr("\nput "), Not(HasSubstr("device_"))));
+  EXPECT_THAT(outcome.err,
+              testing::MatchesRegex("nabe bench: leaving out the device group: rank 0: "
+                                    "there is no device 0[^\n]*\n"));
+  expect_failure(none + "device", 1, "none of those can be measured here");
 }
 
 TEST(Bench, NoticesDamagedData) {

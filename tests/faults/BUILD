@@ -65,6 +65,7 @@ nabe_binary(
     name = "cases",
     srcs = [
         "departures_test.cc",
+        "devices_test.cc",
         "endings_test.cc",
         "guest_test.cc",
         "setup_test.cc",
@@ -85,6 +86,7 @@ sh_test(
         ":cases",
         ":libnabe-faulty.so",
         ":libnabe-future.so",
+        "//tests/device:libcuda.so.1",
         "//tools/nabe",
     ],
     tags = ["exclusive"],

@@ -81,6 +81,19 @@ nabe_library(
 )
 
 nabe_library(
+    name = "device_bench",
+    srcs = ["device_bench.cc"],
+    hdrs = ["device_bench.h"],
+    linkopts = ["-lfmt"],
+    local_defines = ["GASNET_PAR"],
+    deps = [
+        "//core/device:driver",
+        "//core/job",
+        "//tools/nabe/bench",
+    ],
+)
+
+nabe_library(
     name = "reports",
     srcs = [
         "bench_chart.cc",
@@ -97,6 +110,7 @@ nabe_library(
     ],
     copts = QUICK,
     deps = [
+        ":device_bench",
         ":launch",
         "//tools/nabe/bench",
     ],
@@ -120,6 +134,7 @@ nabe_binary(
         ":launch",
         ":reports",
         "//core/api",
+        "//core/device:driver",
         "//core/job",
         "//net:loader",
     ],

@@ -182,6 +182,7 @@ int bench(const BenchOptions& options) {
   const nanoseconds share = kUsualRun / static_cast<int64_t>(points.size());
   measure_all(workspace, points,
               options.time ? *options.time : std::clamp(share, kShortestPoint, kLongestPoint));
+  if (points.empty()) give_up(world, 1, "none of those can be measured here");
   workspace.barrier();
   if (workspace.rank != 0) return 0;
 

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "core/config/quantity.h"
+#include "tools/nabe/device_bench.h"
 #include "tools/nabe/text.h"
 
 namespace nabe::command {
@@ -16,6 +17,15 @@ using bench::Kernel;
 using SizeSet = std::set<size_t>;
 
 constexpr size_t kMostSteps = 10000;
+
+const bench::Kernels& every_kernel() {
+  static const bench::Kernels kernels = [] {
+    bench::Kernels list = bench::all_kernels();
+    add_device_kernels(list);
+    return list;
+  }();
+  return kernels;
+}
 
 // Both ends, each power of two, and an odd size halfway to the next.
 void add_ladder(SizeSet& sizes, size_t least, size_t most) {
@@ -77,7 +87,7 @@ std::vector<size_t> fit(const SizeSet& wanted, const bench::Sizes& allowed) {
 std::vector<const Kernel*> kernels_named(const std::string& word) {
   std::vector<const Kernel*> found;
   for (const std::string& pattern : {word, word + "*"}) {
-    for (const Kernel& kernel : bench::all_kernels()) {
+    for (const Kernel& kernel : every_kernel()) {
       if (word == "all" || fnmatch(pattern.c_str(), kernel.name.c_str(), FNM_CASEFOLD) == 0 ||
           strcasecmp(word.c_str(), kernel.group.c_str()) == 0) {
         found.push_back(&kernel);
@@ -102,7 +112,7 @@ std::vector<Series> plan_bench(const BenchOptions& options) {
   for (const std::string& item : split(options.sizes, ",")) add_sizes(given, item);
 
   std::vector<Series> plan;
-  for (const Kernel& kernel : bench::all_kernels()) {
+  for (const Kernel& kernel : every_kernel()) {
     const bool by_default = options.sweep || options.list || kernel.has(bench::kQuick);
     if (named.empty() ? !by_default : !named.contains(&kernel)) continue;
     std::vector<size_t> sizes =

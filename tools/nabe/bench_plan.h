@@ -13,7 +13,7 @@ struct Series {
   std::vector<size_t> sizes;  // ascending, and never empty
 };
 
-// In the order of bench::all_kernels(). Throws UsageError, also if nothing is left to measure.
+// In the order of `--list`. Throws UsageError, also if nothing is left to measure.
 std::vector<Series> plan_bench(const BenchOptions& options);
 
 }  // namespace nabe::command

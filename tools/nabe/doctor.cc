@@ -10,6 +10,7 @@
 
 #include "core/config/machine.h"
 #include "core/config/quantity.h"
+#include "core/device/device.h"
 #include "core/job/invitation.h"
 #include "core/job/job.h"
 #include "net/loader.h"
@@ -34,6 +35,7 @@ class Examination {
     const bool networked = examine_network();
     examine_interfaces();
     examine_launchers();
+    examine_devices();
     examine_transports(settings_hold, networked);
     return findings_;
   }
@@ -211,6 +213,23 @@ class Examination {
     const std::optional<std::string> launcher = find_launcher();
     note("for --hosts", launcher.value_or("no launcher in PATH"));
     if (!launcher) flag(Finding::kWarning, "to span hosts, install Open MPI (Debian: openmpi-bin)");
+  }
+
+  // Most machines have none, so that is no trouble.
+  void examine_devices() {
+    section_ = "devices";
+    const nabe_device_plugin* plugin = note_plugin("cuda", net::load_device, nullptr);
+    if (!plugin) return;
+    try {
+      const device::Driver driver(*plugin);
+      for (size_t number = 0; const nabe_device_info& info : driver.devices()) {
+        note(fmt::format("device {}", number++),
+             fmt::format("{}, {}, at {}", info.name, format_bytes(info.memory), info.bus));
+      }
+      if (driver.devices().empty()) note("driver", "it sees no device");
+    } catch (const std::runtime_error& error) {
+      note("driver", error.what());
+    }
   }
 
   void test_itself(const char* transport, int neighborhood_size) {

@@ -1,12 +1,16 @@
-// `nabe info`. It learns everything through the public API and hwloc, as any tool could.
+// `nabe info`. It learns everything through the public API, hwloc and the device plugin, as any
+// tool could.
 #include "tools/nabe/info.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gasnet_coll.h>
 #include <gasnet_tools.h>
 #include <nabe/layout.h>
 #include <unistd.h>
 
+#include "core/config/quantity.h"
+#include "core/device/device.h"
+#include "core/job/job.h"
 #include "tools/nabe/client.h"
 #include "tools/nabe/json.h"
 #include "tools/nabe/text.h"
@@ -15,13 +19,38 @@
 namespace nabe::command {
 namespace {
 
+// A line for each device that this rank can see, with its fields between tabs.
+std::string list_devices() {
+  std::string lines;
+  try {
+    const auto driver = device::Driver::load(job().plugin_folders());
+    for (const nabe_device_info& info : driver.devices()) {
+      lines += fmt::format("{}\t{}\t{:02x}\t{}\n", info.name, info.bus, fmt::join(info.uuid, ""),
+                           info.memory);
+    }
+  } catch (const std::runtime_error&) {
+    return "";  // `nabe doctor` says why
+  }
+  return lines;
+}
+
+void add_devices(JobInfo::Host& host, JobInfo::Member& member, const std::string& lines) {
+  for (const std::string& line : split(lines, "\n")) {
+    const Words fields = split(line, "\t");
+    const JobInfo::Device device = {fields.at(0), fields.at(1), fields.at(2),
+                                    std::stoull(fields.at(3))};
+    member.devices.push_back(std::ranges::find(host.devices, device) - host.devices.begin());
+    if (member.devices.back() == host.devices.size()) host.devices.push_back(device);
+  }
+}
+
 JobInfo survey(gex_TM_t world) {
   struct Numbers {
     int pid;
     uint32_t host, neighborhood, bound, packages, numa_nodes, cores, hardware_threads;
     uint64_t memory;
   };
-  enum Text { kHost, kCpu, kCpus, kNodes, kAddress, kReason, kCard, kInterface };
+  enum Text { kHost, kCpu, kCpus, kNodes, kAddress, kReason, kCard, kInterface, kDevices };
 
   const nabe_start_up_counts_t start_up = nabe_start_up_counts();
   const Topology topology;
@@ -41,7 +70,7 @@ JobInfo survey(gex_TM_t world) {
       gather(world, {gasnett_gethostname(), topology.cpu_model(), topology.own_cpus(),
                      topology.own_numa_nodes(), text_or_empty(nabe_network_address()),
                      text_or_empty(nabe_why_apart()), text_or_empty(nabe_network_card()),
-                     text_or_empty(nabe_network_interface())});
+                     text_or_empty(nabe_network_interface()), list_devices()});
   gex_Event_Wait(gex_Coll_BarrierNB(world, 0));
 
   JobInfo job = {nabe_version(),
@@ -68,6 +97,7 @@ JobInfo survey(gex_TM_t world) {
     job.neighborhoods[its.neighborhood].ranks.push_back(rank);
     job.ranks.push_back({rank, its.pid, its.host, its.neighborhood, its.bound != 0, text[kCpus],
                          text[kNodes], text[kAddress], text[kCard], text[kInterface]});
+    add_devices(job.hosts[its.host], job.ranks.back(), text[kDevices]);
   }
   return job;
 }
@@ -79,16 +109,28 @@ std::string describe_host(const JobInfo::Host& host) {
                      static_cast<double>(host.memory) / (1 << 30));
 }
 
+void add_device_lines(Words& lines, const JobInfo::Host& host, const char* indent) {
+  for (const JobInfo::Device& device : host.devices) {
+    lines.push_back(fmt::format("{}device {}: {}, {:.1f} GiB, at {}", indent,
+                                &device - host.devices.data(), device.name,
+                                static_cast<double>(device.memory) / (1 << 30), device.bus));
+  }
+}
+
 std::string describe_binding(const JobInfo::Member& member) {
-  return fmt::format("{} CPUs {}, NUMA {}", member.bound ? "bound to" : "unbound,", member.cpus,
-                     member.numa_nodes);
+  std::string text = fmt::format("{} CPUs {}, NUMA {}", member.bound ? "bound to" : "unbound,",
+                                 member.cpus, member.numa_nodes);
+  if (!member.devices.empty()) text += fmt::format(", devices {}", fmt::join(member.devices, ","));
+  return text;
 }
 
 Words describe_machine(const JobInfo& job) {
-  return {fmt::format("Nabe {} on {}", job.version, job.hosts[0].name),
-          "machine: " + describe_host(job.hosts[0]),
-          "this process: " + describe_binding(job.ranks[0]),
-          "To see a job's layout, run this as one: nabe run -n 4 nabe info"};
+  Words lines = {fmt::format("Nabe {} on {}", job.version, job.hosts[0].name),
+                 "machine: " + describe_host(job.hosts[0])};
+  add_device_lines(lines, job.hosts[0], "");
+  lines.push_back("this process: " + describe_binding(job.ranks[0]));
+  lines.emplace_back("To see a job's layout, run this as one: nabe run -n 4 nabe info");
+  return lines;
 }
 
 void add_neighborhood(Words& lines, const JobInfo& job, size_t number) {
@@ -130,6 +172,7 @@ Words describe_tree(const JobInfo& job) {
     lines.emplace_back();
     lines.push_back(
         fmt::format("host {}: {}", job.hosts[host].name, describe_host(job.hosts[host])));
+    add_device_lines(lines, job.hosts[host], "  ");
     for (size_t i = 0; i < job.neighborhoods.size(); ++i) {
       if (job.neighborhoods[i].host == host) add_neighborhood(lines, job, i);
     }

@@ -19,6 +19,7 @@ struct JobInfo {
     std::string address;  // this and the rest: on the network, if the job uses one
     std::string card;
     std::string interface;
+    std::vector<uint32_t> devices = {};  // among its host's, in the order of its own numbers
   };
 
   struct Neighborhood {
@@ -27,11 +28,21 @@ struct JobInfo {
     std::string apart_because;  // empty for the first on its host
   };
 
+  struct Device {
+    bool operator==(const Device&) const = default;
+
+    std::string name;
+    std::string bus;
+    std::string uuid;
+    uint64_t memory;
+  };
+
   struct Host {
     std::string name;
     std::string cpu;
     uint32_t packages, numa_nodes, cores, hardware_threads;
     uint64_t memory;
+    std::vector<Device> devices = {};  // that any of its ranks can see
   };
 
   std::string version;

@@ -60,13 +60,21 @@ std::string to_json(const std::vector<JobStatus>& jobs, bool one_line) {
 std::string to_json(const JobInfo& job) {
   Json hosts = Json::array();
   for (const JobInfo::Host& host : job.hosts) {
+    Json devices = Json::array();
+    for (const JobInfo::Device& device : host.devices) {
+      devices.push_back({{"name", device.name},
+                         {"bus", device.bus},
+                         {"uuid", device.uuid},
+                         {"memory_bytes", device.memory}});
+    }
     hosts.push_back({{"name", host.name},
                      {"cpu", text_or_null(host.cpu)},
                      {"packages", host.packages},
                      {"numa_nodes", host.numa_nodes},
                      {"cores", host.cores},
                      {"threads", host.hardware_threads},
-                     {"memory_bytes", host.memory}});
+                     {"memory_bytes", host.memory},
+                     {"devices", devices}});
   }
   Json neighborhoods = Json::array();
   for (const JobInfo::Neighborhood& neighborhood : job.neighborhoods) {
@@ -85,7 +93,8 @@ std::string to_json(const JobInfo& job) {
                      {"numa_nodes", member.numa_nodes},
                      {"address", text_or_null(member.address)},
                      {"card", text_or_null(member.card)},
-                     {"interface", text_or_null(member.interface)}});
+                     {"interface", text_or_null(member.interface)},
+                     {"devices", member.devices}});
   }
   const Json network = {{"plugin", job.plugin}, {"provider", job.provider}};
   return dump({{"version", job.version},

@@ -45,6 +45,10 @@ inline bool immediate(gex_Flags_t flags) { return flags & GEX_FLAG_IMMEDIATE; }
 // Prints the reason, unless the program has asked for silence, and returns `code`.
 int refuse(int code, const char* call, const std::string& reason);
 
+inline void require(bool condition, const char* reason) {
+  if (!condition) throw Refusal(Refusal::kBadArgument, reason);
+}
+
 // Runs `body`, turning a Refusal into its error code.
 template <class Body>
 int refusable(const char* call, Body&& body) {

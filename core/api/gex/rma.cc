@@ -30,19 +30,28 @@ gex_Event_t transfer(gex_TM_t tm, Rank rank, nabe_mode mode, Part part, gex_Even
   });
 }
 
+// Where the local bytes are. A value is in host memory, whatever the local endpoint is bound to.
+enum class Local { kAddress, kValue };
+
+Target as_seen_from(Local local, const Target& target) {
+  return {target.peer, target.endpoint, local == Local::kValue ? 0 : target.local_endpoint};
+}
+
 gex_Event_t put(gex_TM_t tm, Rank rank, void* to, const void* from, size_t bytes, gex_Event_t* lc,
-                gex_Flags_t flags, nabe_mode mode, const char* call) {
+                gex_Flags_t flags, nabe_mode mode, Local local, const char* call) {
   return transfer(tm, rank, mode, Part::kPut, lc, flags, call,
                   [&](auto& target, auto& completion, auto options) {
-                    return rma::put(target, to, from, bytes, completion, options);
+                    return rma::put(as_seen_from(local, target), to, from, bytes, completion,
+                                    options);
                   });
 }
 
 gex_Event_t get(gex_TM_t tm, Rank rank, void* to, const void* from, size_t bytes, gex_Flags_t flags,
-                nabe_mode mode, const char* call) {
+                nabe_mode mode, Local local, const char* call) {
   return transfer(tm, rank, mode, Part::kGet, nullptr, flags, call,
                   [&](auto& target, auto& completion, auto options) {
-                    return rma::get(target, to, from, bytes, *completion.done, options);
+                    return rma::get(as_seen_from(local, target), to, from, bytes, *completion.done,
+                                    options);
                   });
 }
 
@@ -99,26 +108,28 @@ void gex::check_value_size(size_t bytes, const char* call) {
 
 gex_Event_t nabe_put(gex_TM_t tm, gex_Rank_t rank, void* to, const void* from, size_t bytes,
                      gex_Event_t* lc, gex_Flags_t flags, nabe_mode mode) {
-  return put(tm, rank, to, from, bytes, lc, flags, mode, NABE_NAMES("gex_RMA_Put", "")[mode]);
+  return put(tm, rank, to, from, bytes, lc, flags, mode, Local::kAddress,
+             NABE_NAMES("gex_RMA_Put", "")[mode]);
 }
 
 gex_Event_t nabe_get(gex_TM_t tm, gex_Rank_t rank, void* to, const void* from, size_t bytes,
                      gex_Flags_t flags, nabe_mode mode) {
-  return get(tm, rank, to, from, bytes, flags, mode, NABE_NAMES("gex_RMA_Get", "")[mode]);
+  return get(tm, rank, to, from, bytes, flags, mode, Local::kAddress,
+             NABE_NAMES("gex_RMA_Get", "")[mode]);
 }
 
 gex_Event_t nabe_put_value(gex_TM_t tm, gex_Rank_t rank, void* to, gex_RMA_Value_t value,
                            size_t bytes, gex_Flags_t flags, nabe_mode mode) {
   const char* call = NABE_NAMES("gex_RMA_Put", "Val")[mode];
   check_value_size(bytes, call);
-  return put(tm, rank, to, &value, bytes, GEX_EVENT_NOW, flags, mode, call);
+  return put(tm, rank, to, &value, bytes, GEX_EVENT_NOW, flags, mode, Local::kValue, call);
 }
 
 gex_RMA_Value_t nabe_get_value(gex_TM_t tm, gex_Rank_t rank, const void* from, size_t bytes) {
   constexpr const char* kCall = "gex_RMA_GetBlockingVal";
   check_value_size(bytes, kCall);
   gex_RMA_Value_t value = 0;
-  get(tm, rank, &value, from, bytes, 0, NABE_BLOCKING, kCall);
+  get(tm, rank, &value, from, bytes, 0, NABE_BLOCKING, Local::kValue, kCall);
   return value;
 }
 

@@ -1,7 +1,6 @@
-#include <gasnet_mk.h>
-
 #include "core/api/gex/front.h"
 #include "core/runtime/runtime.h"
+#include "core/segment/device_segments.h"
 
 [[gnu::weak]] void (*gasnet_client_attach_hook)(void*, uintptr_t) = nullptr;
 
@@ -12,10 +11,6 @@ namespace {
 
 Segment& segment_of(gex_Segment_t handle, const char* call) {
   return object<Segment>(handle, "segment", call);
-}
-
-void require(bool condition, const char* reason) {
-  if (!condition) throw Refusal(Refusal::kBadArgument, reason);
 }
 
 // Returns whether there is one.
@@ -68,8 +63,8 @@ int gex_Segment_Create(gex_Segment_t* segment, gex_Client_t owner, gex_Addr_t ad
   return refusable(__func__, [&] {
     require(segment && owner && flags == 0,
             "the pointers must not be null, and the flags must be zero");
-    require(kind == GEX_MK_HOST, "the only memory kind is GEX_MK_HOST");
-    *segment = to_segment(&segments::create(address, size));
+    *segment = to_segment(&segments::create(
+        address, size, kind == GEX_MK_HOST ? nullptr : &segments::live_kind(kind)));
   });
 }
 
@@ -153,13 +148,4 @@ gex_Event_t gex_EP_QueryBoundSegmentNB(gex_TM_t tm, gex_Rank_t rank, void** addr
 int gex_Segment_QueryBound(gex_TM_t tm, gex_Rank_t rank, void** address, void** local,
                            uintptr_t* size) {
   return !describe_segment(Team::target(tm, rank, __func__), address, local, size);
-}
-
-int gex_MK_Create(gex_MK_t* /*kind*/, gex_Client_t /*client*/, const gex_MK_Create_args_t* /*args*/,
-                  gex_Flags_t /*flags*/) {
-  return refuse(GASNET_ERR_BAD_ARG, __func__, "Nabe has no device memory kinds; use GEX_MK_HOST");
-}
-
-void gex_MK_Destroy(gex_MK_t /*kind*/, gex_Flags_t /*flags*/) {
-  fail(__func__, "no memory kind has been created, and GEX_MK_HOST cannot be destroyed");
 }

@@ -94,6 +94,7 @@ void use_gasnet(std::binary_semaphore& go, std::binary_semaphore& done) {
   const gex_Rank_t next = (me + 1) % ranks;
   gex_RMA_PutBlockingVal(own.pair, next, own.at(next), next + 7, 4, 0);
   REQUIRE(gex_RMA_GetBlockingVal(own.pair, next, own.at(next), 4, 0) == next + 7);
+  if (getenv("WITH_DEVICES")) visit_device(OwnSegment(false, device_kind()), next);
   gex_TM_t half = nullptr;
   gex_TM_Split(&half, world, static_cast<int>(me % 2), 0, nullptr, 0, GEX_FLAG_TM_NO_SCRATCH);
   gex_Event_Wait(gex_Coll_BarrierNB(half, 0));

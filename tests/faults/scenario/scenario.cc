@@ -71,12 +71,10 @@ char* segment_of(gex_Rank_t rank) {
   return static_cast<char*>(base);
 }
 
-OwnSegment::OwnSegment(bool in_own_memory) {
+OwnSegment::OwnSegment(bool in_own_memory, gex_MK_t kind) {
   static std::array<char, kSegment> memory;
-  gex_EP_t further = nullptr;
   gex_EP_Create(&further, client, GEX_EP_CAPABILITY_RMA | GEX_EP_CAPABILITY_AM, 0);
-  gex_Segment_Create(&segment, client, in_own_memory ? memory.data() : nullptr, kSegment,
-                     GEX_MK_HOST, 0);
+  gex_Segment_Create(&segment, client, in_own_memory ? memory.data() : nullptr, kSegment, kind, 0);
   gex_EP_BindSegment(further, segment, 0);
   gex_EP_PublishBoundSegment(world, &further, 1, 0);
   pair = gex_TM_Pair(endpoint, gex_EP_QueryIndex(further));

@@ -62,12 +62,18 @@ void communicate();
 // A second endpoint's segment, in the program's own memory or the library's. Making it is
 // collective.
 struct OwnSegment {
-  explicit OwnSegment(bool in_own_memory = true);
+  explicit OwnSegment(bool in_own_memory = true, gex_MK_t kind = GEX_MK_HOST);
   char* at(gex_Rank_t rank) const;
 
+  gex_EP_t further = nullptr;
   gex_Segment_t segment = nullptr;
   gex_TM_t pair = nullptr;
 };
+
+// For device 0.
+gex_MK_t device_kind();
+// A checked put and get, small and large, in this rank's quarter of that rank's segment.
+void visit_device(const OwnSegment& device, gex_Rank_t rank);
 
 void note(const char* key, long long value);
 // The moment from which the driver measures.

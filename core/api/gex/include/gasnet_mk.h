@@ -1,5 +1,4 @@
-// Memory kinds. Nabe has only GEX_MK_HOST: no GASNET_HAVE_MK_CLASS_ macro is defined, and creating
-// a device's kind returns an error.
+// Memory kinds. Besides GEX_MK_HOST, Nabe has GEX_MK_CLASS_CUDA_UVA; docs/devices.md is the manual.
 #ifndef _GASNET_MK_H
 #define _GASNET_MK_H
 
@@ -32,9 +31,19 @@ typedef struct {
   } gex_args;
 } gex_MK_Create_args_t;
 
+// Returns GASNET_ERR_BAD_ARG, and prints why, for another class, or with no driver or no such
+// device.
 int gex_MK_Create(gex_MK_t* _kind, gex_Client_t _client, const gex_MK_Create_args_t* _args,
                   gex_Flags_t _flags);
+// The kind's segments stay usable.
 void gex_MK_Destroy(gex_MK_t _kind, gex_Flags_t _flags);
+
+gex_MK_Class_t gex_MK_QueryClass(gex_MK_t _kind);
+// These four do not take GEX_MK_HOST.
+gex_Client_t gex_MK_QueryClient(gex_MK_t _kind);
+gex_Flags_t gex_MK_QueryFlags(gex_MK_t _kind);
+void gex_MK_SetCData(gex_MK_t _kind, const void* _data);
+void* gex_MK_QueryCData(gex_MK_t _kind);
 
 NABE_END_API
 #endif

@@ -55,6 +55,11 @@
 #define GASNET_ALIGNED_SEGMENTS 0
 #define GASNET_MAXNODES 0x7fffffffU
 #define GASNET_MAXEPS 256
+// For a program that takes these as its cue to include cuda.h, on a machine that has none.
+#ifndef NABE_HIDE_MEMORY_KINDS
+#define GASNET_HAVE_MK_CLASS_CUDA_UVA 1
+#define GASNET_HAVE_MK_CLASS_MULTIPLE 1
+#endif
 #define GASNET_NATIVE_NP_ALLOC_REQ_MEDIUM 1
 #define GASNET_NATIVE_NP_ALLOC_REP_MEDIUM 1
 
