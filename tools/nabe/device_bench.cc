@@ -133,10 +133,10 @@ class DeviceTrial : public Trial {
 
   bool verify() override {
     if (me() != receiver_) return true;
-    std::vector<std::byte> got(bytes_ + 1);
-    areas_.copy(got.data(), to_, got.size());
-    return std::memcmp(got.data(), workspace_.source(me()), bytes_) == 0 &&
-           got.back() == std::byte{0};
+    std::vector<std::byte> fetched(path_.to_device ? bytes_ + 1 : 0);
+    if (path_.to_device) areas_.copy(fetched.data(), to_, fetched.size());
+    const std::byte* got = path_.to_device ? fetched.data() : to_;
+    return std::memcmp(got, workspace_.source(me()), bytes_) == 0 && got[bytes_] == std::byte{0};
   }
 
  protected:
