@@ -1,4 +1,4 @@
-# Shares a host's network cards among its ranks, for every network plugin.
+# For every network plugin: sharing a host's cards among its ranks, and their way to device memory.
 load("//tools/bazel:rules.bzl", "nabe_library", "nabe_unit_test")
 
 nabe_library(
@@ -21,4 +21,19 @@ nabe_library(
 nabe_unit_test(
     name = "cards_test",
     deps = [":cards"],
+)
+
+nabe_library(
+    name = "device",
+    srcs = ["gpudirect.cc"],
+    hdrs = [
+        "device_ranges.h",
+        "gpudirect.h",
+    ],
+    visibility = ["//net:__subpackages__"],
+)
+
+nabe_unit_test(
+    name = "device_test",
+    deps = [":device"],
 )
