@@ -13,6 +13,7 @@ nabe_library(
     hdrs = ["support.h"],
     copts = ["-O1"],
     visibility = ["//net:__subpackages__"],
+    linkopts = ["-ldl"],
     deps = ["//net:loader"],
 )
 

@@ -1,5 +1,8 @@
 #include "net/conformance/support.h"
 
+#include <dlfcn.h>
+#include <sys/mman.h>
+
 #include <random>
 
 #include "net/loader.h"
@@ -18,12 +21,19 @@ Node& hearing(void* owner) {
   return node;
 }
 
-}  // namespace
-
-const nabe_net_plugin& plugin() {
+const Plugin<nabe_net_plugin>& loaded_plugin() {
   static const std::string name = variable_or("NABE_PLUGIN", "fabric");
   static const auto loaded = load_network(name, {variable_or("NABE_PLUGIN_PATH", "net/" + name)});
-  return *loaded.table;
+  return loaded;
+}
+
+}  // namespace
+
+const nabe_net_plugin& plugin() { return *loaded_plugin().table; }
+
+const nabe_net_device_plugin* device_plugin() {
+  static void* const object = dlopen(loaded_plugin().path.c_str(), RTLD_NOW | RTLD_NOLOAD);
+  return static_cast<const nabe_net_device_plugin*>(dlsym(object, NABE_NET_DEVICE_SYMBOL));
 }
 
 const char* test_ip() { return std::getenv("NABE_TEST_IP"); }
@@ -83,6 +93,15 @@ nabe_net_key Node::expose(std::string& memory, bool writable) {
   nabe_net_key key{};
   require(plugin().expose(net, memory.data(), memory.size(), writable, &window, &key, &error));
   return key;
+}
+
+std::string Node::refusal_of_device_memory(nabe_device_api api) {
+  static void* const range = mmap(nullptr, kMiB, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  nabe_net_key key{};
+  error = {};
+  EXPECT_EQ(device_plugin()->expose(net, api, 0, range, kMiB, &window, &key, &error),
+            NABE_PLUGIN_FAILED);
+  return error.text;
 }
 
 nabe_plugin_status Node::send(uint64_t peer, const std::string& packet) {

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <gmock/gmock.h>
+#include <nabe/device_plugin.h>
 #include <nabe/plugin.h>
 
 #include <chrono>
@@ -22,6 +23,8 @@ inline constexpr std::chrono::seconds kPatience{60};
 
 // The fabric plugin in net/fabric, unless the environment names another.
 const nabe_net_plugin& plugin();
+// Its table for device memory, or null.
+const nabe_net_device_plugin* device_plugin();
 // NABE_TEST_IP, or null.
 const char* test_ip();
 std::string noise(size_t size);
@@ -61,6 +64,8 @@ struct Node {
   void require(nabe_plugin_status status) const;
   uint64_t add(const Node& other);
   nabe_net_key expose(std::string& memory, bool writable = true);
+  // Offers addresses that are no device's, and that nobody may touch. Returns why they are refused.
+  std::string refusal_of_device_memory(nabe_device_api api = NABE_DEVICE_CUDA);
   nabe_plugin_status send(uint64_t peer, const std::string& packet);
   // Checks the count that the plugin returns.
   unsigned poll();
