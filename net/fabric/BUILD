@@ -18,6 +18,7 @@ nabe_library(
         "//net:plugin_header",
         "//net:process_state",
         "//net/cards",
+        "//net/cards:device",
         "//net/host",
     ],
 )

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "net/cards/device_ranges.h"
+#include "net/fabric/device_access.h"
 #include "net/fabric/operations.h"
 #include "net/host/locked_memory.h"
 
@@ -18,11 +20,13 @@ constexpr int kBasicRegistration = 1;
 
 }  // namespace
 
-Endpoint::Endpoint(Handle<fi_info> info, const Force& force, const Budget& budget, uint32_t peers)
+Endpoint::Endpoint(Handle<fi_info> info, const Force& force, const Budget& budget, uint32_t peers,
+                   std::string no_devices)
     : info_(std::move(info)),
       traits_(Traits::of(info_->fabric_attr->prov_name)),
       force_(force),
       budget_(budget),
+      no_devices_(std::move(no_devices)),
       max_message_(std::min(info_->ep_attr->max_msg_size, force.max_msg)),
       max_inject_(budget.may_inject ? std::min(info_->tx_attr->inject_size, max_message_) : 0) {
   if (max_message_ < kSmallestMessage) {
@@ -55,6 +59,7 @@ Endpoint::Endpoint(Handle<fi_info> info, const Force& force, const Budget& budge
   endpoint_ = opened<fid_ep>("fi_endpoint", [&](auto out) {
     return fi_endpoint(domain_.get(), info_.get(), out, nullptr);
   });
+  if (no_devices_.empty()) require_cuda(get(), traits_);
   check(fi_ep_bind(get(), &addresses_->fid, 0), "fi_ep_bind");
   check(fi_ep_bind(get(), &completions_->fid, FI_TRANSMIT | FI_RECV), "fi_ep_bind");
   check(fi_enable(get()), "fi_enable");
@@ -100,14 +105,13 @@ std::string Endpoint::text_of(const void* address) const {
   return text;
 }
 
-Handle<fid_mr> Endpoint::register_memory(const void* base, size_t size, uint64_t access) {
-  if (traits_.locks_memory) require_lockable(size, budget_.reserve, "registering the range");
-  Handle<fid_mr> region = opened<fid_mr>("fi_mr_reg", [&](auto out) {
+template <class Call>
+Handle<fid_mr> Endpoint::new_region(const char* name, Call attempt) {
+  Handle<fid_mr> region = opened<fid_mr>(name, [&](auto out) {
     int result = -FI_ENOKEY;
     // A short key may be taken already.
     for (int tries = 0; tries < 16 && result == -FI_ENOKEY; ++tries) {
-      const uint64_t key = mr_mode_ & FI_MR_PROV_KEY ? 0 : random_key();
-      result = fi_mr_reg(domain_.get(), base, size, access, 0, key, 0, out, nullptr);
+      result = attempt(mr_mode_ & FI_MR_PROV_KEY ? 0 : random_key(), out);
     }
     return result;
   });
@@ -121,6 +125,43 @@ Handle<fid_mr> Endpoint::register_memory(const void* base, size_t size, uint64_t
     step(fi_mr_enable(region.get()), "fi_mr_enable");
   }
   return region;
+}
+
+Handle<fid_mr> Endpoint::register_memory(const void* base, size_t size, uint64_t access) {
+  if (traits_.locks_memory) require_lockable(size, budget_.reserve, "registering the range");
+  return new_region("fi_mr_reg", [&](uint64_t key, fid_mr** out) {
+    return fi_mr_reg(domain_.get(), base, size, access, 0, key, 0, out, nullptr);
+  });
+}
+
+void Endpoint::require_devices() const {
+  if (!no_devices_.empty()) throw std::runtime_error(no_devices_);
+  if (max_message_ < 2 * kSmallestDevicePiece) {
+    throw std::runtime_error("messages of " + std::to_string(max_message_) +
+                             " bytes are too small for device memory");
+  }
+}
+
+Handle<fid_mr> Endpoint::register_device_memory(int number, void* base, size_t size,
+                                                uint64_t access) {
+  const iovec range{base, size};
+  // A newer libfabric copies its own, longer, form of the structure.
+  struct {
+    fi_mr_attr known;
+    uint64_t newer[16];
+  } attributes{};
+  fi_mr_attr& request = attributes.known;
+  request.mr_iov = &range;
+  request.iov_count = 1;
+  request.access = access;
+  request.iface = FI_HMEM_CUDA;
+  request.device.cuda = number;
+  return new_region("fi_mr_regattr of device memory", [&](uint64_t key, fid_mr** out) {
+    request.requested_key = key;
+    const int result = fi_mr_regattr(domain_.get(), &request, 0, out);
+    if (result == -FI_ENOSYS) throw std::runtime_error(kNoCuda);
+    return result;
+  });
 }
 
 uint64_t Endpoint::random_key() const {

@@ -17,7 +17,9 @@ namespace nabe::net::fabric {
 
 class Endpoint {
  public:
-  Endpoint(Handle<fi_info> info, const Force& force, const Budget& budget, uint32_t peers);
+  // `no_devices` is why it is not for device memory. If that is empty, `info` has FI_HMEM.
+  Endpoint(Handle<fi_info> info, const Force& force, const Budget& budget, uint32_t peers,
+           std::string no_devices);
 
   fid_ep* get() const { return endpoint_.get(); }
   fid_cq* completions() const { return completions_.get(); }
@@ -39,6 +41,10 @@ class Endpoint {
 
   // Throws, naming the limit on locked memory, rather than eat into the budget's reserve.
   Handle<fid_mr> register_memory(const void* base, size_t size, uint64_t access);
+  // Throws the reason if device memory cannot be registered.
+  void require_devices() const;
+  // For a range on the CUDA device that has this number.
+  Handle<fid_mr> register_device_memory(int number, void* base, size_t size, uint64_t access);
 
   // Returns the result of `call`, which posts one operation.
   template <class Call>
@@ -58,6 +64,9 @@ class Endpoint {
 
  private:
   void open_completions();
+  // `attempt` is given a key to ask for, and the place for the new region.
+  template <class Call>
+  Handle<fid_mr> new_region(const char* name, Call attempt);
   bool forced_refusal();
   uint64_t random_key() const;
 
@@ -65,6 +74,7 @@ class Endpoint {
   Traits traits_;
   Force force_;
   Budget budget_;
+  std::string no_devices_;
   int mr_mode_;
   size_t max_message_;
   size_t max_inject_;

@@ -40,10 +40,14 @@ Force Force::from_environment() {
       force.eagain = true;
     } else if (word == "no_wait_fd") {
       force.no_wait_fd = true;
+    } else if (word == "device") {
+      force.device = true;
     } else if (word.starts_with("max_msg=")) {
       force.max_msg = size_in(word);
     } else if (!word.empty()) {
-      refuse(word, "is not one of mr_local, mr_endpoint, virt_addr, max_msg=N, eagain, no_wait_fd");
+      refuse(
+          word,
+          "is not one of mr_local, mr_endpoint, virt_addr, max_msg=N, eagain, no_wait_fd, device");
     }
   }
   return force;

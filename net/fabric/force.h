@@ -1,5 +1,5 @@
 // NABE_FABRIC_FORCE: switches that take the paths real hardware needs on a provider that needs
-// none. They only add demands, so what is correct when forced is correct when not.
+// none. All but `device` only add demands, so what is correct when forced is correct when not.
 #pragma once
 
 #include <cstddef>
@@ -19,6 +19,7 @@ struct Force {
   bool virt_addr = false;
   bool eagain = false;
   bool no_wait_fd = false;
+  bool device = false;  // a provider's own copies stand in for a card that reaches the GPU
   size_t max_msg = SIZE_MAX;
 };
 

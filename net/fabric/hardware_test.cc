@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "net/fabric/completion_error.h"
+#include "net/fabric/device_access.h"
 #include "net/fabric/placement.h"
 #include "net/fabric/traits.h"
 
@@ -125,6 +126,64 @@ TEST(Grades, NativeProvidersGoBeforeVerbsAndVerbsBeforeTcp) {
   }
   EXPECT_EQ(Traits::of(kVerbs).grade, NABE_NET_RDMA);
   EXPECT_EQ(Traits::of("tcp;ofi_rxm").grade, NABE_NET_SOFTWARE);
+}
+
+TEST(Devices, OnlyACardIsOpenedForThemAndOnlyIfAsked) {
+  for (const char* provider : {kVerbs, "cxi", "efa"}) {
+    EXPECT_EQ(objection_to_devices(provider, {}, true), "");
+    EXPECT_THAT(objection_to_devices(provider, {}, false), HasSubstr("NABE_GPUDIRECT=1"));
+  }
+  for (const char* provider : {"tcp", "tcp;ofi_rxm", "shm", "psm3", "opx", "efa;ofi_rxd"}) {
+    EXPECT_THAT(objection_to_devices(provider, {}, true), HasSubstr(provider));
+  }
+  EXPECT_EQ(objection_to_devices("shm", {.device = true}, true), "");
+}
+
+TEST(Devices, TheOfferForThemIsOnTheSameCardAndAddress) {
+  Nic a("a"), b("b");
+  const auto candidates = [&] {
+    Offers offers;
+    offers.push_back(b.offer(kVerbs, "192.0.2.1"));
+    offers.push_back(a.offer(kVerbs, "192.0.2.2"));
+    offers.push_back(a.offer(kVerbs, "192.0.2.1"));
+    for (const Handle<fi_info>& offer : offers) offer->caps = FI_HMEM;
+    offers.push_back(b.offer(kVerbs, "192.0.2.3"));
+    return offers;
+  };
+  const Handle<fi_info> twin = twin_for_devices(*a.offer(kVerbs, "192.0.2.1"), candidates());
+  EXPECT_EQ(card_of(*twin), "a");
+  EXPECT_EQ(source_of(*twin).host(), "192.0.2.1");
+  EXPECT_THAT([&] { twin_for_devices(*b.offer(kVerbs, "192.0.2.3"), candidates()); },
+              testing::ThrowsMessage<std::runtime_error>(HasSubstr("FI_HMEM on b")));
+}
+
+// What is said of an endpoint that gives these answers about CUDA and about peer-to-peer access.
+std::string verdict_on(const char* provider, int cuda, int peer_to_peer = -FI_ENOPROTOOPT) {
+  int answers[] = {cuda, peer_to_peer};
+  fi_ops_ep operations{};
+  operations.setopt = [](fid* self, int, int option, const void*, size_t) {
+    return static_cast<int*>(self->context)[option == FI_OPT_FI_HMEM_P2P];
+  };
+  fid_ep endpoint{};
+  endpoint.fid.context = answers;
+  endpoint.ops = &operations;
+  try {
+    require_cuda(&endpoint, Traits::of(provider));
+    return "";
+  } catch (const std::runtime_error& failure) {
+    return failure.what();
+  }
+}
+
+TEST(Devices, AnEndpointWithoutCudaOrWithoutAWayToTheGpuIsRefused) {
+  EXPECT_EQ(verdict_on(kVerbs, -FI_EINVAL), kNoCuda);
+  EXPECT_EQ(verdict_on(kVerbs, -FI_EOPNOTSUPP), "");
+  EXPECT_EQ(verdict_on(kVerbs, -FI_ENOPROTOOPT), "");
+  EXPECT_EQ(verdict_on("cxi", 0), "");
+  EXPECT_EQ(verdict_on("cxi", -FI_EOPNOTSUPP), kNoCuda);
+  EXPECT_EQ(verdict_on("cxi", -FI_ENOPROTOOPT), kNoCuda);
+  EXPECT_EQ(verdict_on("efa", 0, 0), "");
+  EXPECT_THAT(verdict_on("efa", 0, -FI_EOPNOTSUPP), HasSubstr("cannot reach the GPU"));
 }
 
 // Reads from a queue that holds one error.

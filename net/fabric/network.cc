@@ -16,9 +16,9 @@ constexpr std::chrono::milliseconds kLinger{250};
 }  // namespace
 
 Network::Network(Handle<fi_info> provider, const Force& force, const Budget& budget,
-                 const nabe_net_options& options)
+                 const nabe_net_options& options, std::string no_devices)
     : events_(options.events),
-      endpoint_(std::move(provider), force, budget, options.peers),
+      endpoint_(std::move(provider), force, budget, options.peers, std::move(no_devices)),
       packet_size_(std::clamp(options.packet_size, kSmallestMessage, endpoint_.max_message())),
       peers_(endpoint_, options.peers),
       windows_(endpoint_),

@@ -15,7 +15,7 @@ namespace nabe::net::fabric {
 class Network {
  public:
   Network(Handle<fi_info> provider, const Force& force, const Budget& budget,
-          const nabe_net_options& options);
+          const nabe_net_options& options, std::string no_devices);
   Network(const Network&) = delete;
   Network& operator=(const Network&) = delete;
   ~Network();

@@ -46,6 +46,13 @@ Offers offers_of(const char* provider, const char* ip) {
   return ask(ip, ip ? FI_SOURCE | FI_NUMERICHOST : 0, requirements(provider).get());
 }
 
+Offers device_offers_like(const fi_info& offer) {
+  const Handle<fi_info> hints = requirements(offer.fabric_attr->prov_name);
+  hints->caps |= FI_HMEM;
+  hints->domain_attr->mr_mode |= FI_MR_HMEM;
+  return ask(nullptr, 0, hints.get());
+}
+
 std::vector<std::string> built_in_providers() {
   std::vector<std::string> providers;
   for (const Handle<fi_info>& info : ask(nullptr, FI_PROV_ATTR_ONLY, nullptr)) {

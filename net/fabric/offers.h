@@ -15,6 +15,9 @@ using Offers = std::vector<Handle<fi_info>>;
 // In libfabric's order. A null `provider` means all. With `ip`, they are to listen there.
 Offers offers_of(const char* provider, const char* ip = nullptr);
 
+// Those that can also be given device memory, of the provider that made `offer`.
+Offers device_offers_like(const fi_info& offer);
+
 // The names of the providers that libfabric has, with or without a device.
 std::vector<std::string> built_in_providers();
 

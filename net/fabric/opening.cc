@@ -4,6 +4,8 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "net/cards/gpudirect.h"
+#include "net/fabric/device_access.h"
 #include "net/fabric/offers.h"
 #include "net/host/locked_memory.h"
 
@@ -12,10 +14,11 @@ namespace {
 
 // The providers' own settings for a range are read once a process, and are not common to all.
 std::unique_ptr<nabe_net> on_free_port(const fi_info& offer, const Force& force,
-                                       const Budget& budget, const nabe_net_options& options) {
+                                       const Budget& budget, const nabe_net_options& options,
+                                       const std::string& no_devices) {
   IpAddress address = source_of(offer);
   if (!address || options.last_port == 0) {
-    return std::make_unique<nabe_net>(copy_of(&offer), force, budget, options);
+    return std::make_unique<nabe_net>(copy_of(&offer), force, budget, options, no_devices);
   }
   const int first = std::max<int>(options.first_port, 1), count = options.last_port - first + 1;
   for (int tried = 0; tried < count; ++tried) {
@@ -24,7 +27,7 @@ std::unique_ptr<nabe_net> on_free_port(const fi_info& offer, const Force& force,
     Handle<fi_info> info = copy_of(&offer);
     std::memcpy(info->src_addr, address.data(), address.size());
     try {
-      return std::make_unique<nabe_net>(std::move(info), force, budget, options);
+      return std::make_unique<nabe_net>(std::move(info), force, budget, options, no_devices);
     } catch (const CallFailed& failure) {
       // verbs tries the port while it looks for the card, and then finds no card.
       if (failure.code != FI_EADDRINUSE && failure.code != FI_EACCES && failure.code != FI_ENODATA)
@@ -34,6 +37,23 @@ std::unique_ptr<nabe_net> on_free_port(const fi_info& offer, const Force& force,
   throw std::runtime_error("no port of NABE_PORTS=" + std::to_string(options.first_port) + "-" +
                            std::to_string(options.last_port) + " is free at " + address.host() +
                            "; widen the range");
+}
+
+// A network that cannot have device memory is still good for the host's.
+std::unique_ptr<nabe_net> with_devices_if_possible(const fi_info& offer, const Force& force,
+                                                   const Budget& budget,
+                                                   const nabe_net_options& options) {
+  const std::string provider = offer.fabric_attr->prov_name;
+  std::string objection = objection_to_devices(provider, force, gpudirect_wanted());
+  if (objection.empty()) {
+    try {
+      const Handle<fi_info> twin = twin_for_devices(offer, device_offers_like(offer));
+      return on_free_port(*twin, force, budget, options, "");
+    } catch (const std::runtime_error& failure) {
+      objection = "the provider " + provider + " did not open for device memory: " + failure.what();
+    }
+  }
+  return on_free_port(offer, force, budget, options, objection);
 }
 
 // With one receive queue for all of rxm's connections, a rank's memory does not grow with the job.
@@ -57,7 +77,8 @@ std::unique_ptr<nabe_net> open_network(const fi_info& offer, const Force& force,
   const Traits traits = Traits::of(offer.fabric_attr->prov_name);
   try {
     const bool shared_receives = traits.verbs && share_receives(offer, state);
-    return on_free_port(offer, force, Budget::of(traits, options, shared_receives), options);
+    return with_devices_if_possible(offer, force, Budget::of(traits, options, shared_receives),
+                                    options);
   } catch (const CallFailed& failure) {
     const bool software = traits.grade == NABE_NET_SOFTWARE;
     const std::string ip = source_of(offer).host();

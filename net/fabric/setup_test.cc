@@ -35,6 +35,18 @@ TEST(Providers, NativeTcpLeadsAndSlowOnesArePassedOverWithAReason) {
               ThrowsMessage<std::runtime_error>(HasSubstr("provider sockets: it is used only")));
 }
 
+TEST(Devices, TcpIsRefusedAndForcingDoesNotMakeItTakeThemForHostMemory) {
+  const Setting asked("NABE_GPUDIRECT", "1");
+  EXPECT_THAT(Node(fastest()).refusal_of_device_memory(), HasSubstr("has no card"));
+  const Setting force("NABE_FABRIC_FORCE", "device");
+  for (const std::string& provider : Survey().usable) {
+    Pair pair(provider);
+    EXPECT_THAT(pair.b->refusal_of_device_memory(),
+                AnyOf(HasSubstr("FI_HMEM"), HasSubstr("without CUDA")));
+    pair.connect();
+  }
+}
+
 // Opens at a loopback address as a job across hosts would.
 Adjust across_hosts_at(const char* ip) {
   return [=](nabe_net_options& options) {

@@ -1,4 +1,5 @@
-// The network table, over libfabric: converts arguments, and exceptions to statuses.
+// The network tables, over libfabric: converts arguments, and exceptions to statuses.
+#include <nabe/device_plugin.h>
 #include <nabe/plugin.h>
 
 #include "net/boundary.h"
@@ -68,6 +69,16 @@ nabe_plugin_status expose(nabe_net* net, void* base, size_t size, int writable,
   return status_of(error, [&] { *window = net->windows().expose(base, size, writable, *key); });
 }
 
+nabe_plugin_status expose_device(nabe_net* net, nabe_device_api api, int number, void* base,
+                                 size_t size, nabe_net_window** window, nabe_net_key* key,
+                                 nabe_plugin_error* error) {
+  return status_of(error, [&] {
+    if (api != NABE_DEVICE_CUDA)
+      throw std::invalid_argument("the fabric plugin knows no device memory but CUDA's");
+    *window = net->windows().expose_device(number, base, size, *key);
+  });
+}
+
 void withdraw(nabe_net* net, nabe_net_window* window) { net->windows().withdraw(window); }
 
 template <Direction direction, class Memory>
@@ -102,6 +113,11 @@ extern "C" NABE_PLUGIN_EXPORT const nabe_net_plugin nabe_net_table = {
     .poll = poll,
     .may_sleep = may_sleep,
     .grade = grade,
+};
+
+extern "C" NABE_PLUGIN_EXPORT const nabe_net_device_plugin nabe_net_device_table = {
+    .version = NABE_PLUGIN_VERSION,
+    .expose = expose_device,
 };
 
 }  // namespace nabe::net::fabric

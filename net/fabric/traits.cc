@@ -29,6 +29,9 @@ Traits Traits::of(const std::string& provider) {
   traits.cannot_wait = among({"psm", "psm2", "psm3", "opx"});
   traits.wants_descriptors = among({"cxi"});
   traits.ignores_call_flags = among({"opx"});
+  traits.reaches_devices = traits.verbs || (among({"cxi", "efa"}) && !traits.only_on_request);
+  traits.may_stage_devices = among({"efa"});
+  traits.guesses_memory_kind = among({"cxi"});
   return traits;
 }
 

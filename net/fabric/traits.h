@@ -29,6 +29,12 @@ struct Traits {
   bool wants_descriptors = false;
   // It takes a write's completion level from the endpoint, whatever the call asks for.
   bool ignores_call_flags = false;
+  // With FI_HMEM, its card reads and writes device memory.
+  bool reaches_devices = false;
+  // It offers FI_HMEM also where the card cannot, and then copies through the host.
+  bool may_stage_devices = false;
+  // It asks CUDA what an address is, whatever it is told; without CUDA, all are the host's.
+  bool guesses_memory_kind = false;
 };
 
 }  // namespace nabe::net::fabric

@@ -28,7 +28,13 @@ bool Transfers::start(const Request& request) {
   Transfer& transfer = *pool_.take();
   transfer = {request};
   try {
-    if (endpoint_.needs_descriptors()) find_descriptor(transfer);
+    if (const auto* window = windows_.on_devices().holding(request.local, request.size)) {
+      // Only its descriptor tells a provider that an address is not the host's.
+      transfer.descriptor = fi_mr_desc(window->region.get());
+      transfer.on_device = true;
+    } else if (endpoint_.needs_descriptors()) {
+      find_descriptor(transfer);
+    }
     if (!post_chunk(transfer)) {
       release(transfer);
       return false;
@@ -62,10 +68,15 @@ void Transfers::find_descriptor(Transfer& transfer) {
   transfer.descriptor = region ? fi_mr_desc(region) : queue_.buffers().descriptor();
 }
 
+size_t Transfers::next_chunk_size(const Transfer& transfer) const {
+  const size_t rest = transfer.rest.size;
+  if (transfer.on_device) return device_piece(rest, endpoint_.max_message());
+  return std::min(rest, transfer.staged ? queue_.buffers().size() : endpoint_.max_message());
+}
+
 bool Transfers::post_chunk(Transfer& transfer) {
   Request& rest = transfer.rest;
-  const size_t size =
-      std::min(rest.size, transfer.staged ? queue_.buffers().size() : endpoint_.max_message());
+  const size_t size = next_chunk_size(transfer);
   const auto post = [&](Operation& chunk, fi_addr_t address) {
     chunk.transfer = &transfer;
     chunk.local = rest.local;

@@ -26,8 +26,9 @@ struct Request {
 
 struct Transfer {
   Request rest;
-  uint32_t chunks = 0;  // outstanding
-  bool staged = false;  // goes through the plugin's buffers
+  uint32_t chunks = 0;     // outstanding
+  bool staged = false;     // goes through the plugin's buffers
+  bool on_device = false;  // its local side
   bool waiting = false;
   bool failed = false;
   void* descriptor = nullptr;
@@ -52,6 +53,7 @@ class Transfers {
 
  private:
   void find_descriptor(Transfer& transfer);
+  size_t next_chunk_size(const Transfer& transfer) const;
   bool post_chunk(Transfer& transfer);
   unsigned fail(Transfer& transfer, const char* why);
   unsigned retire(Operation* chunk);

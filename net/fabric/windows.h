@@ -6,6 +6,7 @@
 
 #include <list>
 
+#include "net/cards/device_ranges.h"
 #include "net/fabric/endpoint.h"
 
 struct nabe_net_window {
@@ -22,17 +23,27 @@ class Windows {
   explicit Windows(Endpoint& endpoint) : endpoint_(endpoint) {}
 
   nabe_net_window* expose(void* base, size_t size, bool writable, nabe_net_key& key) {
-    const auto address = reinterpret_cast<uintptr_t>(base);
-    const uint64_t access = FI_REMOTE_READ | FI_WRITE | (writable ? FI_REMOTE_WRITE | FI_READ : 0);
-    Handle<fid_mr> region = size ? endpoint_.register_memory(base, size, access) : nullptr;
-    key.key = region ? fi_mr_key(region.get()) : FI_KEY_NOTAVAIL;
-    key.origin = endpoint_.uses_virtual_addresses() ? address : 0;
-    return &windows_.emplace_back(nabe_net_window{std::move(region), address, size, writable});
+    const uint64_t access = writable ? kWritable : kReadable;
+    return add(size ? endpoint_.register_memory(base, size, access) : nullptr, base, size, writable,
+               key);
+  }
+
+  // On the CUDA device that has this number. Its key is like any other, so a peer needs nothing.
+  nabe_net_window* expose_device(int number, void* base, size_t size, nabe_net_key& key) {
+    endpoint_.require_devices();
+    nabe_net_window* window =
+        add(size ? endpoint_.register_device_memory(number, base, size, kWritable) : nullptr, base,
+            size, true, key);
+    on_devices_.add(base, size, window);
+    return window;
   }
 
   void withdraw(const nabe_net_window* window) {
+    on_devices_.remove(window);
     windows_.remove_if([&](const nabe_net_window& each) { return &each == window; });
   }
+
+  const DeviceRanges<nabe_net_window>& on_devices() const { return on_devices_; }
 
   // The registration of a window that holds the whole range, or null.
   fid_mr* covering(const void* start, size_t size, bool to_store) const {
@@ -46,8 +57,20 @@ class Windows {
   }
 
  private:
+  static constexpr uint64_t kReadable = FI_REMOTE_READ | FI_WRITE;
+  static constexpr uint64_t kWritable = kReadable | FI_REMOTE_WRITE | FI_READ;
+
+  nabe_net_window* add(Handle<fid_mr> region, void* base, size_t size, bool writable,
+                       nabe_net_key& key) {
+    const auto address = reinterpret_cast<uintptr_t>(base);
+    key.key = region ? fi_mr_key(region.get()) : FI_KEY_NOTAVAIL;
+    key.origin = endpoint_.uses_virtual_addresses() ? address : 0;
+    return &windows_.emplace_back(nabe_net_window{std::move(region), address, size, writable});
+  }
+
   Endpoint& endpoint_;
   std::list<nabe_net_window> windows_;
+  DeviceRanges<nabe_net_window> on_devices_;
 };
 
 }  // namespace nabe::net::fabric
