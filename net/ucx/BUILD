@@ -17,6 +17,7 @@ nabe_plugin(
         "//net:boundary",
         "//net:process_state",
         "//net/cards",
+        "//net/cards:device",
         "//net/host",
     ],
 )
@@ -24,9 +25,24 @@ nabe_plugin(
 # Drives the built plugin through its table, on loopback.
 nabe_unit_test(
     name = "ucx_test",
+    srcs = [
+        "messages.h",
+        "ucx_test.cc",
+    ],
     data = [":libnabe-ucx.so"],
     env = {"NABE_PLUGIN": "ucx"},
     deps = ["//net/conformance:support"],
+)
+
+nabe_unit_test(
+    name = "device_test",
+    srcs = [
+        "device_access.cc",
+        "device_access.h",
+        "device_test.cc",
+        "messages.h",
+    ],
+    deps = ["//net/cards:device"],
 )
 
 filegroup(

@@ -46,8 +46,9 @@ struct WindowFacts {
   uint64_t base, size, writable;
 };
 
-// The `origin` of a key whose window is registered with a card.
-inline constexpr uint64_t kRegistered = 1;
+// The bits of a key's `origin`.
+inline constexpr uint64_t kRegistered = 1;  // the window is registered with a card
+inline constexpr uint64_t kOnDevice = 2;    // no message reaches it
 
 // Names a network or a window.
 inline uint64_t random_id() {

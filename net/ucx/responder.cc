@@ -50,9 +50,8 @@ bool Responder::answer_read(Question& read) {
 }
 
 bool Responder::answer_key_request(const Question& question) {
-  const Window* window = windows_.find(question.request, false);
   return peers_.send(*question.origin, Message::kKey, question.request,
-                     window ? Bytes(window->remote_key) : Bytes());
+                     windows_.remote_key(question.request.window));
 }
 
 // One message answers all the writes that a poll found.

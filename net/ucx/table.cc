@@ -1,4 +1,5 @@
-// The network table, over UCX: converts arguments, and exceptions to statuses.
+// The network tables, over UCX: converts arguments, and exceptions to statuses.
+#include <nabe/device_plugin.h>
 #include <nabe/plugin.h>
 
 #include "net/boundary.h"
@@ -69,12 +70,26 @@ nabe_plugin_status send(nabe_net* net, uint64_t peer, const void* packet, size_t
   });
 }
 
+void hand_out(Window& exposed, nabe_net_window** window, nabe_net_key* key) {
+  *key = {exposed.key,
+          (exposed.registration ? kRegistered : 0) | (exposed.on_device ? kOnDevice : 0)};
+  *window = reinterpret_cast<nabe_net_window*>(&exposed);
+}
+
 nabe_plugin_status expose(nabe_net* net, void* base, size_t size, int writable,
                           nabe_net_window** window, nabe_net_key* key, nabe_plugin_error* error) {
   return call(error, [&] {
-    Window& exposed = network_of(net).windows().expose(base, size, writable);
-    *key = {exposed.key, exposed.registration ? kRegistered : 0};
-    *window = reinterpret_cast<nabe_net_window*>(&exposed);
+    hand_out(network_of(net).windows().expose(base, size, writable), window, key);
+  });
+}
+
+nabe_plugin_status expose_device(nabe_net* net, nabe_device_api api, int /*number*/, void* base,
+                                 size_t size, nabe_net_window** window, nabe_net_key* key,
+                                 nabe_plugin_error* error) {
+  return call(error, [&] {
+    if (api != NABE_DEVICE_CUDA)
+      throw std::invalid_argument("the UCX plugin knows no device memory but CUDA's");
+    hand_out(network_of(net).windows().expose_device(base, size), window, key);
   });
 }
 
@@ -113,6 +128,11 @@ nabe_net_grade grade(const char* provider) {
 extern "C" NABE_PLUGIN_EXPORT const nabe_net_plugin nabe_net_table = {
     NABE_PLUGIN_VERSION,  survey,         open, close,     add_peer, send, expose, withdraw,
     transfer<const void>, transfer<void>, poll, may_sleep, grade,
+};
+
+extern "C" NABE_PLUGIN_EXPORT const nabe_net_device_plugin nabe_net_device_table = {
+    .version = NABE_PLUGIN_VERSION,
+    .expose = expose_device,
 };
 
 }  // namespace nabe::net::ucx

@@ -28,6 +28,11 @@ Transfers::Transfers(Worker& worker, Peers& peers, const Windows& windows, Remot
 }
 
 bool Transfers::start(const TransferOrder& order) {
+  const Window* on_device = windows_.on_devices().holding(order.local, order.size);
+  if (on_device && !(order.key.origin & kRegistered)) {
+    throw std::runtime_error("device memory needs a window that is registered with the card of " +
+                             order.peer->name());
+  }
   if (order.peer->transfers == kMostForOnePeer) return false;
   if (free_.empty()) {
     if (slots_.size() == kMostTransfers) return false;
@@ -37,11 +42,12 @@ bool Transfers::start(const TransferOrder& order) {
     free_.push_back(&added);
   }
   Transfer& transfer = *free_.back();
-  if (order.key.origin == kRegistered) transfer.window = keys_.find(*order.peer, order.key.key);
+  if (order.key.origin & kRegistered) transfer.window = keys_.find(*order.peer, order.key.key);
   free_.pop_back();
   ++order.peer->transfers;
   static_cast<TransferOrder&>(transfer) = order;
   transfer.name += kMostTransfers;
+  transfer.device_memory = on_device ? on_device->registration : nullptr;
   transfer.issued = transfer.unanswered = 0;
   transfer.card_failed = transfer.refused = transfer.abandoned = false;
   transfer.state = Transfer::State::kIssuing;
@@ -86,17 +92,27 @@ bool Transfers::issue_to_card(Transfer& transfer) {
   // The target says what is wrong with a transfer that it does not allow.
   if (!window.rkey || !window.facts.allows(transfer.offset, transfer.size, transfer.writing)) {
     transfer.card_failed = true;
+    transfer.refused = transfer.needs_card();  // It cannot be asked.
   }
   while (transfer.issued < transfer.size && !transfer.card_failed) {
     if (transfer.requests == kCardRequests) return false;
     std::byte* local = transfer.local + transfer.issued;
-    const size_t size = std::min(kCardRequestSize, transfer.size - transfer.issued);
+    const size_t rest = transfer.size - transfer.issued;
+    const size_t size = transfer.device_memory ? device_piece(rest, kCardRequestSize)
+                                               : std::min(rest, kCardRequestSize);
     const uint64_t remote = window.facts.base + transfer.offset + transfer.issued;
     transfer.issued += size;
     ++transfer.requests;
     request<&Transfers::request_ended>(transfer, [&](ucp_request_param_t& parameters) {
-      parameters.memh = windows_.registration_of(local, size);
-      parameters.memory_type = UCS_MEMORY_TYPE_HOST;
+      if (transfer.device_memory) {
+        parameters.memh = transfer.device_memory;
+        parameters.memory_type = UCS_MEMORY_TYPE_CUDA;
+        // UCX's short path copies the source with the CPU, and does not look at the type.
+        parameters.op_attr_mask |= UCP_OP_ATTR_FLAG_NO_IMM_CMPL;
+      } else {
+        parameters.memh = windows_.registration_of(local, size);
+        parameters.memory_type = UCS_MEMORY_TYPE_HOST;
+      }
       parameters.op_attr_mask |=
           UCP_OP_ATTR_FIELD_MEMORY_TYPE | (parameters.memh ? UCP_OP_ATTR_FIELD_MEMH : 0);
       ucp_ep_h endpoint = transfer.peer->endpoint;
@@ -238,24 +254,40 @@ bool Transfers::needs_polling() const {
           std::ranges::any_of(slots_, &Transfer::awaits_message));
 }
 
-unsigned Transfers::conclude(Transfer& transfer, const nabe_net_events& events) {
-  transfer.window.reset();
-  if (transfer.card_failed && !transfer.abandoned) {
-    transfer.card_failed = false;
-    transfer.issued = 0;
-    transfer.state = Transfer::State::kIssuing;
-    issuing_.push_back(&transfer);
-    return 0;
+bool Transfers::start_again(Transfer& transfer) {
+  if (!transfer.needs_card()) {
+    transfer.window.reset();
+  } else if (transfer.writing && !transfer.device_memory && transfer.copy.empty()) {
+    // UCX may be unable to register read-only pages.
+    transfer.copy.assign(transfer.local, transfer.local + transfer.size);
+    transfer.local = transfer.copy.data();
+  } else {
+    return false;
   }
+  transfer.card_failed = false;
+  transfer.issued = 0;
+  transfer.state = Transfer::State::kIssuing;
+  issuing_.push_back(&transfer);
+  return true;
+}
+
+unsigned Transfers::conclude(Transfer& transfer, const nabe_net_events& events) {
+  if (transfer.card_failed && !transfer.abandoned && !transfer.refused && start_again(transfer))
+    return 0;
+  transfer.window.reset();
+  transfer.copy = std::vector<std::byte>();
   transfer.state = Transfer::State::kFree;
   free_.push_back(&transfer);
   --transfer.peer->transfers;
   if (transfer.abandoned) return 0;
-  if (transfer.refused) {
-    const std::string why = transfer.peer->name() + " refused a " +
-                            (transfer.writing ? "write" : "read") + " of " +
-                            std::to_string(transfer.size) + " bytes at offset " +
-                            std::to_string(transfer.offset) + ": no window allows it";
+  if (transfer.refused || transfer.card_failed) {
+    const std::string what = std::string(transfer.writing ? "a write" : "a read") + " of " +
+                             std::to_string(transfer.size) + " bytes at offset " +
+                             std::to_string(transfer.offset);
+    const std::string why =
+        transfer.refused ? transfer.peer->name() + " refused " + what + ": no window allows it"
+                         : "the card failed " + what + " of " + transfer.peer->name() +
+                               ", and device memory has no other way";
     events.failed(events.owner, transfer.peer->index, why.c_str());
   } else {
     events.completed(events.owner, transfer.cookie);

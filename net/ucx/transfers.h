@@ -1,6 +1,6 @@
 // The origin's side of writes and reads. A transfer goes through the card where its window is
-// registered, and otherwise, or if UCX cannot register the local memory, as messages. Its slot is
-// not used again until UCX has let go of it.
+// registered, and otherwise, or if UCX cannot register the local memory, as messages. Device
+// memory never goes as messages. A slot is not used again until UCX has let go of it.
 #pragma once
 
 #include <chrono>
@@ -43,6 +43,7 @@ class Transfers {
     enum class State { kFree, kIssuing, kIssued, kEnded };
 
     bool awaits_message() const;
+    bool needs_card() const { return device_memory || (key.origin & kOnDevice); }
 
     Transfers* all = nullptr;
     uint64_t name = 0;  // its slot, plus a multiple of kMostTransfers that grows with each use
@@ -51,6 +52,8 @@ class Transfers {
     size_t issued = 0, unanswered = 0;     // in bytes
     unsigned requests = 0;                 // UCX's, and a flush that is still to be asked for
     bool card_failed = false, refused = false, abandoned = false;
+    ucp_mem_h device_memory = nullptr;  // the local side's registration, if it is on a device
+    std::vector<std::byte> copy;        // of a source that the card could not take
     Transfer* next_in_flush = nullptr;
   };
 
@@ -67,7 +70,9 @@ class Transfers {
   void flush_ended(Transfer& first, ucs_status_t status);
   void review(Transfer& transfer);
   Transfer* find(const Peer& target, uint64_t name);
-  // Reports it, or starts it again as messages.
+  // After the card has failed it. Returns whether there is another way.
+  bool start_again(Transfer& transfer);
+  // Reports it, or starts it again.
   unsigned conclude(Transfer& transfer, const nabe_net_events& events);
 
   Worker& worker_;

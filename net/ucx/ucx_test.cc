@@ -2,6 +2,7 @@
 #include <sys/mman.h>
 
 #include "net/conformance/support.h"
+#include "net/ucx/messages.h"
 
 namespace nabe::net::conformance {
 namespace {
@@ -55,6 +56,47 @@ TEST(UcxVariables, ABadValueIsNamed) {
     const Setting bad(name, value);
     EXPECT_THAT([] { Node node("tcp"); }, is_refused_with(value));
   }
+}
+
+TEST(UcxVariables, ForcingIsRefusedAcrossHostsAndAnUnknownWordIsNamed) {
+  {
+    const Setting force("NABE_UCX_FORCE", "rma");
+    EXPECT_THAT(
+        [] { Node node("tcp", [](nabe_net_options& options) { options.loopback_only = 0; }); },
+        is_refused_with("only for a job on one host"));
+  }
+  const Setting force("NABE_UCX_FORCE", "rdma");
+  EXPECT_THAT([] { Node node("tcp"); }, is_refused_with("'rdma'"));
+}
+
+TEST(UcxDevices, TcpIsRefusedEvenIfAsked) {
+  const Setting asked("NABE_GPUDIRECT", "1");
+  EXPECT_THAT(Node("tcp").refusal_of_device_memory(), HasSubstr("tcp has no card"));
+}
+
+TEST(UcxDevices, AUcxWithoutCudaIsRefusedOnACardsPathsToo) {
+  const Setting asked("NABE_GPUDIRECT", "1"), force("NABE_UCX_FORCE", "rma"),
+      no_gpu("CUDA_VISIBLE_DEVICES", "");
+  Pair pair("tcp");
+  EXPECT_THAT(pair.b->refusal_of_device_memory(),
+              testing::AnyOf(HasSubstr("needs UCX 1.19"), HasSubstr("without CUDA")));
+  pair.connect();
+}
+
+TEST(UcxDevices, AWindowWhoseKeySaysDeviceIsReachedOnlyByPutsAndGets) {
+  const Setting force("NABE_UCX_FORCE", "rma");
+  Pair pair("tcp");
+  std::string source = noise(kMiB), target(kMiB, 0);
+  nabe_net_key key = pair.b->expose(target);
+  key.origin |= ucx::kOnDevice;
+  pair.write(key, 0, source.data(), kMiB);
+  pair.until([&] { return pair.a->events() == 1; });
+  EXPECT_TRUE(target == source);
+
+  pair.b_polls = false;  // so no message is answered
+  pair.write(key, 1, source.data(), kMiB);
+  pair.until([&] { return pair.a->events() == 2; });
+  EXPECT_THAT(pair.a->failures, ElementsAre(testing::Pair(pair.to_b, HasSubstr("refused"))));
 }
 
 // UCX then cuts each message up, and can send none at once.

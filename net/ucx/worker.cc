@@ -5,7 +5,9 @@
 #include <climits>
 #include <cstdio>
 
+#include "net/cards/gpudirect.h"
 #include "net/host/descriptors.h"
+#include "net/ucx/device_access.h"
 #include "net/ucx/errors.h"
 #include "net/ucx/sockets.h"
 
@@ -37,14 +39,25 @@ PortRange port_range(const nabe_net_options& options) {
   return range;
 }
 
+// For tests: TCP takes a card's paths. UCX then lets any peer name any address.
+bool rma_is_forced(const nabe_net_options& options) {
+  const char* word = std::getenv("NABE_UCX_FORCE");
+  if (!word || *word == '\0') return false;
+  if (word != std::string_view("rma")) {
+    throw std::runtime_error(std::string("NABE_UCX_FORCE: '") + word + "' is not rma");
+  }
+  if (!options.loopback_only)
+    throw std::runtime_error("NABE_UCX_FORCE is only for a job on one host");
+  return true;
+}
+
 }  // namespace
 
 Worker::Worker(const nabe_net_options& options, SavedProcessState& state)
-    : device_(choose_device(options, state)) {
+    : device_(choose_device(options, state)), forced_rma_(rma_is_forced(options)) {
   state.set("UCX_NET_DEVICES", device_.name.c_str());
-  for (const char* others : {"UCX_SHM_DEVICES", "UCX_SELF_DEVICES", "UCX_ACC_DEVICES"}) {
-    state.set(others, "");
-  }
+  for (const char* others : {"UCX_SHM_DEVICES", "UCX_SELF_DEVICES"}) state.set(others, "");
+  choose_accelerators(state);
   // By default its buffers would be System V or named shared memory.
   state.suggest("UCX_ALLOC_PRIO", "thp,mmap,heap");
   // With it, UCX 1.13 aborts if a peer is gone at first contact. The kernel keeps TCP connections
@@ -55,10 +68,36 @@ Worker::Worker(const nabe_net_options& options, SavedProcessState& state)
   } else {
     start_on_tcp(options, state);
   }
+  if (no_devices_.empty()) check_for_cuda();
+}
+
+void Worker::choose_accelerators(SavedProcessState& state) {
+  unsigned major = 0, minor = 0, release = 0;
+  ucp_get_version(&major, &minor, &release);
+  no_devices_ = objection_to_devices(
+      {has_rma(), gpudirect_wanted(), major, minor, std::getenv("UCX_PROTO_ENABLE")});
+  if (no_devices_.empty()) {
+    state.suggest("UCX_PROTO_ENABLE", "y");  // whatever ucx.conf says
+  } else {
+    state.set("UCX_ACC_DEVICES", "");
+  }
+}
+
+// Only with cuda_copy does UCX know CUDA memory, and have a dma-buf of it for the card.
+std::string Worker::transports(const std::string& network) const {
+  return no_devices_.empty() ? network + ",cuda_copy" : network;
+}
+
+void Worker::check_for_cuda() {
+  ucp_context_attr_t facts{};
+  facts.field_mask = UCP_ATTR_FIELD_MEMORY_TYPES;
+  check(ucp_context_query(context(), &facts), "ucp_context_query");
+  if (facts.memory_types & UCS_BIT(UCS_MEMORY_TYPE_CUDA)) return;
+  no_devices_ = "this UCX was built without CUDA or finds no GPU, or UCX_TLS leaves out cuda_copy";
 }
 
 void Worker::start_on_card(const nabe_net_options& options, SavedProcessState& state) {
-  state.suggest("UCX_TLS", "ib");
+  state.suggest("UCX_TLS", transports("ib").c_str());
   // In UCX 1.13 this check reads a field that only Mellanox's cards fill in, and so drops every
   // IPv4 datagram on other RoCE cards. The mlx5 transport has a setting of its own.
   state.suggest("UCX_UD_VERBS_ETH_DGID_CHECK", "n");
@@ -71,7 +110,7 @@ void Worker::start_on_card(const nabe_net_options& options, SavedProcessState& s
 }
 
 void Worker::start_on_tcp(const nabe_net_options& options, SavedProcessState& state) {
-  state.set("UCX_TLS", kTcp);
+  state.set("UCX_TLS", transports(kTcp).c_str());
   state.set("UCX_TCP_AF_PRIO", family_of(device_.ip) == AF_INET ? "inet" : "inet6");
   state.suggest("UCX_TCP_CONN_NB", "y");
   state.suggest("UCX_ADAPTIVE_PROGRESS", "n");
@@ -112,7 +151,7 @@ void Worker::start(const nabe_net_options& options) {
   wanted.field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_ESTIMATED_NUM_EPS |
                       UCP_PARAM_FIELD_ESTIMATED_NUM_PPN;
   // Over TCP, UCX would imitate RMA by letting any peer name any address.
-  wanted.features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP | (on_card() ? UCP_FEATURE_RMA : 0);
+  wanted.features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP | (has_rma() ? UCP_FEATURE_RMA : 0);
   wanted.estimated_num_eps = options.peers;
   wanted.estimated_num_ppn = std::max(options.host_ranks, 1U);
   ucp_context_h context = nullptr;
@@ -129,7 +168,8 @@ void Worker::start(const nabe_net_options& options) {
 
 std::vector<std::byte> Worker::address() const {
   ucp_worker_attr_t facts{};
-  facts.field_mask = UCP_WORKER_ATTR_FIELD_ADDRESS;
+  facts.field_mask = UCP_WORKER_ATTR_FIELD_ADDRESS | UCP_WORKER_ATTR_FIELD_ADDRESS_FLAGS;
+  facts.address_flags = UCP_WORKER_ADDRESS_FLAG_NET_ONLY;  // A peer has no use for cuda_copy.
   check(ucp_worker_query(get(), &facts), "ucp_worker_query");
   const auto* bytes = reinterpret_cast<const std::byte*>(facts.address);
   std::vector<std::byte> copy(bytes, bytes + facts.address_length);
