@@ -272,8 +272,9 @@ bool Transfers::start_again(Transfer& transfer) {
 }
 
 unsigned Transfers::conclude(Transfer& transfer, const nabe_net_events& events) {
-  if (transfer.card_failed && !transfer.abandoned && !transfer.refused && start_again(transfer))
+  if (transfer.card_failed && !transfer.abandoned && !transfer.refused && start_again(transfer)) {
     return 0;
+  }
   transfer.window.reset();
   transfer.copy = std::vector<std::byte>();
   transfer.state = Transfer::State::kFree;

@@ -46,8 +46,9 @@ bool rma_is_forced(const nabe_net_options& options) {
   if (word != std::string_view("rma")) {
     throw std::runtime_error(std::string("NABE_UCX_FORCE: '") + word + "' is not rma");
   }
-  if (!options.loopback_only)
+  if (!options.loopback_only) {
     throw std::runtime_error("NABE_UCX_FORCE is only for a job on one host");
+  }
   return true;
 }
 
