@@ -98,10 +98,14 @@ constexpr auto kTable = std::to_array<Setting>({
      "The ports that Nabe listens on. A host needs one for each rank and one for each "
      "neighborhood.",
      parsed<&Settings::ports, PortRange::parse>},
-    {"NABE_DEVICE_DIRECT", "yes", "yes or no",
-     "Whether neighbours and the network card may reach this rank's device segments directly. If "
-     "not, the data goes through host memory.",
-     parsed<&Settings::device_direct, parse_flag>},
+    {"NABE_DEVICE_IPC", "yes", "yes or no",
+     "Whether neighbours may map this rank's device segments. If not, the data travels in "
+     "messages.",
+     parsed<&Settings::device_ipc, parse_flag>},
+    {"NABE_GPUDIRECT", "no", "yes or no",
+     "Opens the network card so that it can read and write device segments. Otherwise their data "
+     "goes through host buffers.",
+     parsed<&Settings::gpudirect, parse_flag>},
     {"NABE_PLUGIN", "", "a name",
      "The network plugin: libnabe-NAME.so. Unset, it is fabric or ucx, whichever has the faster "
      "provider.",

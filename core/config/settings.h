@@ -27,7 +27,8 @@ struct Settings {
   std::chrono::milliseconds network_timeout{};
   InterfaceFilter interfaces;
   PortRange ports;
-  bool device_direct = false;
+  bool device_ipc = false;
+  bool gpudirect = false;
   std::string plugin;  // empty: the best
   std::string plugin_path;
 };

@@ -49,7 +49,7 @@ Block describe(const Mapped& own) {
   const Device& device = own.copier->device();
   std::ranges::copy(device.info().uuid, description.device.begin());
   try {
-    if (job().settings().device_direct) description.handle = device.share(own.base);
+    if (job().settings().device_ipc) description.handle = device.share(own.base);
   } catch (const std::runtime_error& error) {
     description.why_no_handle = decltype(description.why_no_handle)(error.what());
   }

@@ -30,6 +30,12 @@ void SegmentTable::add_neighbours(Rank owner, uint32_t endpoint, const Block::Ti
 
 void SegmentTable::remove(Rank owner, uint32_t endpoint) { replace({owner, endpoint}, nullptr); }
 
+void SegmentTable::clear() {
+  decltype(entries_) old;
+  const std::lock_guard lock(mutex_);
+  entries_.swap(old);
+}
+
 std::shared_ptr<const Mapped> SegmentTable::find(Rank owner, uint32_t endpoint) {
   const std::shared_ptr<Entry> known = entry({owner, endpoint});
   if (!known) return nullptr;

@@ -15,6 +15,7 @@ class SegmentTable {
   void add_neighbours(Rank owner, uint32_t endpoint, const Block::Ticket& description);
   // Also unmaps a neighbour's.
   void remove(Rank owner, uint32_t endpoint);
+  void clear();
 
   // Null if there is none, or if it cannot be mapped. For this rank's own it takes only a short
   // lock, so the caller may hold the network's.

@@ -107,9 +107,12 @@ nabe_net_window* Link::expose(std::span<std::byte> memory, bool writable, nabe_n
   return window;
 }
 
-nabe_net_window* Link::expose_device(int number, std::span<std::byte> memory, nabe_net_key& key) {
+nabe_net_window* Link::expose_device(int number, std::span<std::byte> memory, nabe_net_key& key,
+                                     std::string& why_not) {
   const Lock lock(mutex_);
-  return network_.expose_device(number, memory, key);
+  nabe_net_window* window = network_.expose_device(number, memory, key);
+  if (!is_exposed(key)) why_not = network_.last_error();
+  return window;
 }
 
 void Link::withdraw(nabe_net_window* window) {

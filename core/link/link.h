@@ -63,7 +63,8 @@ class Link final : public Source {
   nabe_net_window* expose(std::span<std::byte> memory, bool writable, nabe_net_key& key,
                           std::string* why_not = nullptr);
   // Likewise, for memory on the thread's current device.
-  nabe_net_window* expose_device(int number, std::span<std::byte> memory, nabe_net_key& key);
+  nabe_net_window* expose_device(int number, std::span<std::byte> memory, nabe_net_key& key,
+                                 std::string& why_not);
   void withdraw(nabe_net_window* window);
 
   // Nothing, until the rank has said that it has left the job and all that it sent has arrived;

@@ -58,6 +58,8 @@ void Network::open_best(Job& job, nabe_net_options options) {
     info_ = {};
     std::string why_not;
     plugin_ = offers.plugin_for(offer, why_not);
+    for_devices_ = plugin_ ? net::device_table_of(plugin_) : nullptr;
+    if (for_devices_) for_devices_->want_devices(job.settings().gpudirect);
     const bool opened =
         plugin_ && plugin_->open(&options, &net_, &info_, &error_) == NABE_PLUGIN_OK;
 
@@ -118,9 +120,10 @@ nabe_net_window* Network::expose(std::span<std::byte> memory, bool writable, nab
 nabe_net_window* Network::expose_device(int number, std::span<std::byte> memory,
                                         nabe_net_key& key) {
   nabe_net_window* window = nullptr;
-  const nabe_net_device_plugin* table = net::device_table_of(plugin_);
-  if (table && table->expose(net_, NABE_DEVICE_CUDA, number, memory.data(), memory.size(), &window,
-                             &key, &error_) == NABE_PLUGIN_OK) {
+  error_ = {"the plugin has no table for device memory"};
+  if (for_devices_ &&
+      for_devices_->expose(net_, NABE_DEVICE_CUDA, number, memory.data(), memory.size(), &window,
+                           &key, &error_) == NABE_PLUGIN_OK) {
     return window;
   }
   key = kUnexposed;

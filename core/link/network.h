@@ -2,7 +2,7 @@
 // job. Not thread-safe: the link holds its lock around every call.
 #pragma once
 
-#include <nabe/plugin.h>
+#include <nabe/device_plugin.h>
 
 #include <string>
 #include <vector>
@@ -58,6 +58,7 @@ class Network {
   bool accepted(nabe_plugin_status status, uint64_t peer) const;
 
   const nabe_net_plugin* plugin_ = nullptr;
+  const nabe_net_device_plugin* for_devices_ = nullptr;
   std::string plugin_name_;
   std::string provider_;
   nabe_net* net_ = nullptr;

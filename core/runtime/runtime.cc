@@ -8,6 +8,7 @@
 #include "core/config/environment.h"
 #include "core/config/per_job.h"
 #include "core/device/progress.h"
+#include "core/device/segment_table.h"
 #include "core/job/fail.h"
 #include "core/job/lifetime.h"
 #include "core/job/low_descriptors.h"
@@ -199,9 +200,11 @@ void leave(const char* call) {
   if (!has_begun()) start({call});
   if (stage != Stage::kFinalized) finalize(call);
   stop_pollers(Clock::duration::max());
+  // Every rank unmaps its neighbours' device memory before any can free it.
+  device::Progress::stop_thread();
+  device::segment_table().clear();
   leave_and_go_on();
   Team::destroy_all(call);
-  device::Progress::stop_thread();
   watched_link = nullptr;
   delete std::exchange(link::the_link, nullptr);
   undo_job_state();

@@ -26,6 +26,17 @@ std::string cannot_use(const device::Device& device, const void* address, size_t
                      format_bytes(device.info().memory).c_str());
 }
 
+void expose_to_card(Segment& segment, const device::Device& device) {
+  const auto current = device.make_current();
+  std::string why_not;
+  segment.window =
+      link::the_link->expose_device(device.number(), segment.memory, segment.key, why_not);
+  static std::atomic_flag warned;
+  if (why_not.empty() || job().layout().hosts.my_index() != 0 || warned.test_and_set()) return;
+  warn(nullptr,
+       "NABE_GPUDIRECT is set, but a device segment's data goes through host buffers: " + why_not);
+}
+
 }  // namespace
 
 MemoryKind& create_kind(int device_number) {
@@ -64,10 +75,7 @@ void put_on_device(Segment& segment, const MemoryKind& kind, void* address, size
   segment.memory = {segment.on_device->base, size};
   segment.block = device::describe(*segment.on_device);
   segment.key = link::kUnexposed;
-  if (link::the_link && job().settings().device_direct) {
-    const auto current = device.make_current();
-    segment.window = link::the_link->expose_device(device.number(), segment.memory, segment.key);
-  }
+  if (link::the_link && job().settings().gpudirect) expose_to_card(segment, device);
 }
 
 void recall_from_neighbours(const Segment& segment, const char* call) {

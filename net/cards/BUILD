@@ -25,7 +25,6 @@ nabe_unit_test(
 
 nabe_library(
     name = "device",
-    srcs = ["gpudirect.cc"],
     hdrs = [
         "device_ranges.h",
         "gpudirect.h",

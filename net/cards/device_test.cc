@@ -4,7 +4,6 @@
 #include <cstdlib>
 
 #include "net/cards/device_ranges.h"
-#include "net/cards/gpudirect.h"
 
 namespace nabe::net {
 namespace {
@@ -43,20 +42,6 @@ TEST(DeviceRanges, ASmallTransferOrOneAcrossAnEdgeIsRefused) {
   EXPECT_THROW(ranges.holding(at(0x10001), 0x1000), std::invalid_argument);
   EXPECT_THROW(ranges.holding(at(0xf000), 0x1001), std::invalid_argument);
   EXPECT_THROW(ranges.holding(at(0xf000), 0x3000), std::invalid_argument);
-}
-
-TEST(GpuDirect, IsOffUnlessAskedForAndABadValueIsNamed) {
-  const auto with = [](const char* value) {
-    setenv("NABE_GPUDIRECT", value, 1);
-    return gpudirect_wanted();
-  };
-  EXPECT_TRUE(with("1"));
-  EXPECT_TRUE(with("Yes"));
-  EXPECT_FALSE(with("0"));
-  EXPECT_THAT([&] { with("maybe"); }, testing::ThrowsMessage<std::runtime_error>(
-                                          testing::HasSubstr("NABE_GPUDIRECT=maybe")));
-  unsetenv("NABE_GPUDIRECT");
-  EXPECT_FALSE(gpudirect_wanted());
 }
 
 }  // namespace

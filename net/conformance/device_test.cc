@@ -25,8 +25,8 @@ TEST_P(Devices, TheTableHasThisVersionAndRefusesAnUnknownDriver) {
 }
 
 TEST_P(Devices, ARefusalHasAReasonAndLeavesTheNetworkUsable) {
-  for (const char* asked : {"0", "1"}) {
-    const Setting setting("NABE_GPUDIRECT", asked);
+  for (const bool asked : {false, true}) {
+    const DevicesWanted wanted(asked);
     Pair pair(provider());
     for (Node* node : {pair.a.get(), pair.b.get()}) {
       EXPECT_THAT(node->refusal_of_device_memory(), Not(IsEmpty()));

@@ -1,6 +1,5 @@
 #include "net/conformance/support.h"
 
-#include <dlfcn.h>
 #include <sys/mman.h>
 
 #include <random>
@@ -31,10 +30,7 @@ const Plugin<nabe_net_plugin>& loaded_plugin() {
 
 const nabe_net_plugin& plugin() { return *loaded_plugin().table; }
 
-const nabe_net_device_plugin* device_plugin() {
-  static void* const object = dlopen(loaded_plugin().path.c_str(), RTLD_NOW | RTLD_NOLOAD);
-  return static_cast<const nabe_net_device_plugin*>(dlsym(object, NABE_NET_DEVICE_SYMBOL));
-}
+const nabe_net_device_plugin* device_plugin() { return device_table_of(&plugin()); }
 
 const char* test_ip() { return std::getenv("NABE_TEST_IP"); }
 

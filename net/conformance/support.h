@@ -25,6 +25,13 @@ inline constexpr std::chrono::seconds kPatience{60};
 const nabe_net_plugin& plugin();
 // Its table for device memory, or null.
 const nabe_net_device_plugin* device_plugin();
+
+// While this lives, networks are opened for device memory if they can be.
+struct DevicesWanted {
+  explicit DevicesWanted(bool wanted = true) { device_plugin()->want_devices(wanted); }
+  DevicesWanted(const DevicesWanted&) = delete;
+  ~DevicesWanted() { device_plugin()->want_devices(0); }
+};
 // NABE_TEST_IP, or null.
 const char* test_ip();
 std::string noise(size_t size);

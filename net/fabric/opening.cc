@@ -44,7 +44,7 @@ std::unique_ptr<nabe_net> with_devices_if_possible(const fi_info& offer, const F
                                                    const Budget& budget,
                                                    const nabe_net_options& options) {
   const std::string provider = offer.fabric_attr->prov_name;
-  std::string objection = objection_to_devices(provider, force, gpudirect_wanted());
+  std::string objection = objection_to_devices(provider, force, gpudirect_wanted);
   if (objection.empty()) {
     try {
       const Handle<fi_info> twin = twin_for_devices(offer, device_offers_like(offer));

@@ -36,7 +36,7 @@ TEST(Providers, NativeTcpLeadsAndSlowOnesArePassedOverWithAReason) {
 }
 
 TEST(Devices, TcpIsRefusedAndForcingDoesNotMakeItTakeThemForHostMemory) {
-  const Setting asked("NABE_GPUDIRECT", "1");
+  const DevicesWanted asked;
   EXPECT_THAT(Node(fastest()).refusal_of_device_memory(), HasSubstr("has no card"));
   const Setting force("NABE_FABRIC_FORCE", "device");
   for (const std::string& provider : Survey().usable) {

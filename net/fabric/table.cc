@@ -3,6 +3,7 @@
 #include <nabe/plugin.h>
 
 #include "net/boundary.h"
+#include "net/cards/gpudirect.h"
 #include "net/fabric/opening.h"
 #include "net/fabric/placement.h"
 #include "net/host/descriptors.h"
@@ -117,6 +118,7 @@ extern "C" NABE_PLUGIN_EXPORT const nabe_net_plugin nabe_net_table = {
 
 extern "C" NABE_PLUGIN_EXPORT const nabe_net_device_plugin nabe_net_device_table = {
     .version = NABE_PLUGIN_VERSION,
+    .want_devices = want_devices,
     .expose = expose_device,
 };
 

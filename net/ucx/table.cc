@@ -3,6 +3,7 @@
 #include <nabe/plugin.h>
 
 #include "net/boundary.h"
+#include "net/cards/gpudirect.h"
 #include "net/host/descriptors.h"
 #include "net/ucx/errors.h"
 #include "net/ucx/network.h"
@@ -132,6 +133,7 @@ extern "C" NABE_PLUGIN_EXPORT const nabe_net_plugin nabe_net_table = {
 
 extern "C" NABE_PLUGIN_EXPORT const nabe_net_device_plugin nabe_net_device_table = {
     .version = NABE_PLUGIN_VERSION,
+    .want_devices = want_devices,
     .expose = expose_device,
 };
 

@@ -70,13 +70,13 @@ TEST(UcxVariables, ForcingIsRefusedAcrossHostsAndAnUnknownWordIsNamed) {
 }
 
 TEST(UcxDevices, TcpIsRefusedEvenIfAsked) {
-  const Setting asked("NABE_GPUDIRECT", "1");
+  const DevicesWanted asked;
   EXPECT_THAT(Node("tcp").refusal_of_device_memory(), HasSubstr("tcp has no card"));
 }
 
 TEST(UcxDevices, AUcxWithoutCudaIsRefusedOnACardsPathsToo) {
-  const Setting asked("NABE_GPUDIRECT", "1"), force("NABE_UCX_FORCE", "rma"),
-      no_gpu("CUDA_VISIBLE_DEVICES", "");
+  const DevicesWanted asked;
+  const Setting force("NABE_UCX_FORCE", "rma"), no_gpu("CUDA_VISIBLE_DEVICES", "");
   Pair pair("tcp");
   EXPECT_THAT(pair.b->refusal_of_device_memory(),
               testing::AnyOf(HasSubstr("needs UCX 1.19"), HasSubstr("without CUDA")));

@@ -76,7 +76,7 @@ void Worker::choose_accelerators(SavedProcessState& state) {
   unsigned major = 0, minor = 0, release = 0;
   ucp_get_version(&major, &minor, &release);
   no_devices_ = objection_to_devices(
-      {has_rma(), gpudirect_wanted(), major, minor, std::getenv("UCX_PROTO_ENABLE")});
+      {has_rma(), gpudirect_wanted, major, minor, std::getenv("UCX_PROTO_ENABLE")});
   if (no_devices_.empty()) {
     state.suggest("UCX_PROTO_ENABLE", "y");  // whatever ucx.conf says
   } else {

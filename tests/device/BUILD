@@ -76,7 +76,7 @@ nabe_job_test(
     ("polling_threads", ["2x2"], {"NABE_POLLING_THREADS": "1"}, True),
     ("short_queues", ["2x2"], {"NABE_QUEUE_DEPTH": "2"}, True),
     ("ucx", ["2x1"], {"NABE_PLUGIN": "ucx"}, True),
-    ("card", ["2x2"], {"NABE_PLUGIN": "card", "NABE_PLUGIN_PATH": "tests/device:net/cuda"}, True),
-    ("indirect", ["2"], {"NABE_DEVICE_DIRECT": "no"}, False),
+    ("card", ["2x2"], {"NABE_GPUDIRECT": "1", "NABE_PLUGIN": "card", "NABE_PLUGIN_PATH": "tests/device:net/cuda"}, True),
+    ("indirect", ["2"], {"NABE_DEVICE_IPC": "no"}, False),
     ("refusals", ["2x2"], {"STAND_IN_REFUSES": "cuIpcOpenMemHandle_v2"}, False),
 ]]

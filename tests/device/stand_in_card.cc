@@ -19,6 +19,8 @@ const auto& real = *static_cast<const nabe_net_plugin*>(
 
 auto& device_windows = *new std::map<nabe_net_window*, std::span<char>>;
 
+bool wanted = false;
+
 void* backing(const void* address) {
   static auto* const find =
       stand_in::find<decltype(stand_in::stand_in_backing)>("stand_in_backing");
@@ -40,6 +42,7 @@ void* reach(const void* address, size_t size) {
 nabe_plugin_status expose_device(nabe_net* net, nabe_device_api /*api*/, int /*number*/, void* base,
                                  size_t size, nabe_net_window** window, nabe_net_key* key,
                                  nabe_plugin_error* error) {
+  if (!wanted) std::abort();
   net::cuda::Context current = nullptr;
   if (net::cuda::driver().cuCtxPopCurrent_v2(&current) != net::cuda::kSuccess) std::abort();
   net::cuda::driver().cuCtxPushCurrent_v2(current);
@@ -69,4 +72,4 @@ nabe_net_plugin table() {
 
 extern "C" NABE_PLUGIN_EXPORT const nabe_net_plugin nabe_net_table = table();
 extern "C" NABE_PLUGIN_EXPORT const nabe_net_device_plugin nabe_net_device_table = {
-    NABE_PLUGIN_VERSION, expose_device};
+    NABE_PLUGIN_VERSION, [](int asked) { wanted = asked; }, expose_device};

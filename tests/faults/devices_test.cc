@@ -64,6 +64,12 @@ TEST_P(Devices, TransfersWorkWhereNothingCanBePinned) {
       play({"visits_every_device"}, with_devices({{"STAND_IN_REFUSES", "cuMemHostRegister_v2"}}))));
 }
 
+TEST(DevicesApart, ACardThatIsAskedForAndCannotReachThemIsNamedOnceForEachHost) {
+  EXPECT_TRUE(reported(
+      run({kNabeRunAcross, {"visits_every_device"}, with_devices({{"NABE_GPUDIRECT", "yes"}})}), 0,
+      "NABE_GPUDIRECT is set, but .* through host buffers: the provider .* has no card"));
+}
+
 TEST(DevicesApart, NeighboursThatCannotSeeEachOthersDeviceSaySoAndGoOn) {
   const Outcome outcome = run({.shape = {Launcher::kNabeRun, 0, 2},
                                .arguments = {"visits_every_device"},

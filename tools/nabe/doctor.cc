@@ -123,8 +123,8 @@ class Examination {
         continue;
       }
       note(name, std::string(text.substr(name.size() + 1)));
-      if (ours && name != "NABE_FABRIC_FORCE" && name != kLauncherPlugins &&
-          name != net::pmi::kJoinedAs) {
+      if (ours && name != "NABE_FABRIC_FORCE" && name != "NABE_UCX_FORCE" &&
+          name != kLauncherPlugins && name != net::pmi::kJoinedAs) {
         flag(Finding::kWarning, "there is no such setting; nabe settings lists them");
       }
     }

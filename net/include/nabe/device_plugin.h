@@ -92,10 +92,14 @@ typedef struct {
 
 typedef struct {
   uint32_t version;
+  /* Comes before the network table's open(). Only if `wanted` may that start a device's driver, or
+   * make transfers of host memory slower, for the sake of the call below. */
+  void (*want_devices)(int wanted);
   /* As the network table's expose(), for writable memory on the thread's current device, which has
-   * that number. Peers then read and write the window like any other, and its addresses may be the
-   * local side of write() and read(), for 1 KiB or more. Those calls, poll() and withdraw() come
-   * with no current device. If this fails, Nabe moves the bytes through pinned host buffers. */
+   * that number. Peers then read and write the window like any other. A range of 1 KiB or more
+   * within it may be the local side of write() and read(), towards a writable window. Those calls,
+   * poll() and withdraw() come with any current device, or none. If this fails, Nabe moves the
+   * bytes through pinned host buffers, and never gives the plugin an address in the range. */
   nabe_plugin_status (*expose)(nabe_net* net, nabe_device_api api, int number, void* base,
                                size_t size, nabe_net_window** window, nabe_net_key* key,
                                nabe_plugin_error* error);
