@@ -80,3 +80,11 @@ nabe_job_test(
     ("indirect", ["2"], {"NABE_DEVICE_IPC": "no"}, False),
     ("refusals", ["2x2"], {"STAND_IN_REFUSES": "cuIpcOpenMemHandle_v2"}, False),
 ]]
+
+nabe_job_test(
+    name = "example",
+    data = [":libcuda.so.1"],
+    env = {"LD_LIBRARY_PATH": "tests/device"},
+    program = "//tools/examples:device_ring",
+    shapes = ["2x2"],
+)

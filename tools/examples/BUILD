@@ -17,6 +17,7 @@ exports_files(["mpi_host.c"])
     deps = ["//core/api"],
 ) for name in [
     "demo",
+    "device_ring",
     "ring",
 ]]
 
