@@ -48,6 +48,8 @@ class Device {
   Held<void> allocate(size_t size) const;
   // Checks that the range is this device's memory, and prepares it for transfers.
   void adopt(void* address, size_t size) const;
+  // Tells an allocation from a later one at the same address. Zero if the address is in none.
+  uint64_t identify(const void* address) const { return table_.identify(handle_, address); }
 
   nabe_device_handle share(void* address) const;
   Held<void> map(const nabe_device_handle& handle) const;

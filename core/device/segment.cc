@@ -48,6 +48,7 @@ Block describe(const Mapped& own) {
   Description& description = *std::construct_at(&description_in(block));
   const Device& device = own.copier->device();
   std::ranges::copy(device.info().uuid, description.device.begin());
+  description.allocation = device.identify(own.base);
   try {
     if (job().settings().device_ipc) description.handle = device.share(own.base);
   } catch (const std::runtime_error& error) {

@@ -17,6 +17,7 @@ struct Mapped {
 struct Description {
   Uuid device;
   std::optional<nabe_device_handle> handle;
+  uint64_t allocation;                                 // that the handle is for
   FixedText<sizeof(nabe_plugin_error)> why_no_handle;  // empty if that is the user's choice
   // The owner must not free the memory while any of these has it mapped.
   std::array<std::atomic<bool>, kMaxRanksPerHost> mapped_by;  // by place in the neighborhood

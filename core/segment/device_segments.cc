@@ -78,6 +78,12 @@ void put_on_device(Segment& segment, const MemoryKind& kind, void* address, size
   if (link::the_link && job().settings().gpudirect) expose_to_card(segment, device);
 }
 
+bool is_shared_and_freed(const Segment& segment) {
+  const device::Description& description = device::description_in(segment.block);
+  const device::Mapped& own = *segment.on_device;
+  return description.handle && own.copier->device().identify(own.base) != description.allocation;
+}
+
 void recall_from_neighbours(const Segment& segment, const char* call) {
   const device::Description& description = device::description_in(segment.block);
   const std::span<const Rank> neighbours = job().layout().neighborhoods.mates();

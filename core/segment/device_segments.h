@@ -24,6 +24,8 @@ MemoryKind& live_kind(const void* handle);
 void put_on_device(Segment& segment, const MemoryKind& kind, void* address, size_t size);
 
 void destroy_kind(const MemoryKind& kind);
+// Whether neighbours may have mapped memory that the program has since freed.
+bool is_shared_and_freed(const Segment& segment);
 // Returns once no neighbour has the segment mapped, so that its memory can be freed.
 void recall_from_neighbours(const Segment& segment, const char* call);
 

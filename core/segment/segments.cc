@@ -122,6 +122,25 @@ Segment& keep(std::unique_ptr<Segment> segment, std::string* why_unexposed = nul
   return *(state().segments[address] = std::move(segment));
 }
 
+// Leaves the segment with no memory and no endpoints. The caller holds the mutex.
+Segment take_contents(Segment& segment) {
+  for (Endpoint* endpoint : segment.endpoints) {
+    endpoint->segment = nullptr;
+    set_own(*endpoint);
+    if (segment.on_device) device::segment_table().remove(directory.me(), endpoint->index);
+  }
+  Segment contents = std::exchange(segment, {});
+  segment.notes = contents.notes;
+  return contents;
+}
+
+// It may wait for neighbours, so the caller does not hold the mutex.
+void release(Segment contents, const char* call) {
+  if (contents.on_device) recall_from_neighbours(contents, call);
+  if (contents.window) link::the_link->withdraw(contents.window);
+  contents.block.discard();
+}
+
 // One rank speaks for all.
 void note_unexposed(std::span<const SegmentView> views, const std::string& why) {
   const auto unexposed = [](const SegmentView& view) { return !link::is_exposed(view.key); };
@@ -226,19 +245,25 @@ Segment& create(void* address, size_t size, const MemoryKind* kind) {
 }
 
 void destroy(Segment& segment, const char* call) {
-  if (segment.on_device) recall_from_neighbours(segment, call);
-  const std::lock_guard lock(state().mutex);
+  std::unique_lock lock(state().mutex);
   if (state().attached && first_endpoint().segment == &segment) {
     fail(call, "the segment from gex_Segment_Attach cannot be destroyed");
   }
-  for (Endpoint* endpoint : segment.endpoints) {
-    endpoint->segment = nullptr;
-    set_own(*endpoint);
-    if (segment.on_device) device::segment_table().remove(directory.me(), endpoint->index);
-  }
-  if (segment.window) link::the_link->withdraw(segment.window);
-  segment.block.discard();
+  Segment contents = take_contents(segment);
   state().segments.erase(&segment);
+  lock.unlock();
+  release(std::move(contents), call);
+}
+
+void empty_freed(const char* call) {
+  std::vector<Segment> freed;
+  std::unique_lock lock(state().mutex);
+  for (const auto& [address, segment] : state().segments) {
+    if (segment->on_device && is_shared_and_freed(*segment))
+      freed.push_back(take_contents(*segment));
+  }
+  lock.unlock();
+  for (Segment& contents : freed) release(std::move(contents), call);
 }
 
 void bind(Endpoint& endpoint, Segment& segment) {

@@ -57,6 +57,9 @@ Segment* attach(size_t size, const char* call, void (*prepare)(void*, uintptr_t)
 // `address` is the program's memory, or null. Without a kind, the memory is the host's.
 Segment& create(void* address, size_t size, const MemoryKind* kind);
 void destroy(Segment& segment, const char* call);
+// UPC++ frees a segment's device memory and never destroys the segment. The device gets that memory
+// back only when the neighbours have unmapped it, so this empties every such segment.
+void empty_freed(const char* call);
 void bind(Endpoint& endpoint, Segment& segment);
 // Collective.
 void publish(Team& team, std::span<Endpoint* const> endpoints, const char* call);

@@ -21,6 +21,7 @@ enum Result : int { kSuccess = 0, kNoDevice = 100, kNotReady = 600 };
 enum PointerAttribute : int {
   kMemoryType = 2,     // unsigned
   kSyncMemops = 6,     // unsigned
+  kBufferId = 7,       // uint64_t
   kIsManaged = 8,      // unsigned
   kDeviceOrdinal = 9,  // int
   kRangeStart = 11,    // Address

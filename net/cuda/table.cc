@@ -47,7 +47,7 @@ Status on(nabe_device* device, Error* error, Work&& work) {
   return status;
 }
 
-// For giving something back, about whose failure nothing can be done.
+// For work about whose failure nothing can be done.
 template <class Work>
 void quietly_on(nabe_device* device, Work&& work) {
   Error ignored;
@@ -62,8 +62,9 @@ bool is_ready(Result result) {
 // What the driver knows of an address. The type is zero for one that it has never seen.
 struct Pointer {
   explicit Pointer(const void* address) {
-    std::array names = {kMemoryType, kIsManaged, kDeviceOrdinal, kRangeStart, kRangeSize};
-    std::array<void*, names.size()> values = {&type, &managed, &number, &start, &size};
+    std::array names = {kMemoryType, kIsManaged, kDeviceOrdinal,
+                        kRangeStart, kRangeSize, kBufferId};
+    std::array<void*, names.size()> values = {&type, &managed, &number, &start, &size, &id};
     check(driver().cuPointerGetAttributes(names.size(), names.data(), values.data(),
                                           address_of(address)),
           "tell what memory an address is in");
@@ -74,6 +75,7 @@ struct Pointer {
   int number = 0;
   Address start = 0;  // of its allocation
   size_t size = 0;
+  uint64_t id = 0;
 };
 
 Status count(int* devices, Error* error) {
@@ -137,6 +139,12 @@ Status adopt(nabe_device* device, void* address, size_t size, Error* error) {
     const unsigned yes = 1;
     driver().cuPointerSetAttribute(&yes, kSyncMemops, address_of(address));
   });
+}
+
+uint64_t identify(nabe_device* device, const void* address) {
+  uint64_t id = 0;
+  quietly_on(device, [&] { id = Pointer(address).id; });
+  return id;
 }
 
 Status share(nabe_device* device, void* address, nabe_device_handle* handle, Error* error) {
@@ -237,6 +245,7 @@ extern "C" NABE_PLUGIN_EXPORT const nabe_device_plugin nabe_device_table = {
     .allocate = allocate,
     .release = release,
     .adopt = adopt,
+    .identify = identify,
     .share = share,
     .map = map,
     .unmap = unmap,

@@ -1,5 +1,6 @@
 // Kinds and device segments: what they say of themselves, what they refuse, and their ends.
 #include "tests/device/fixture.h"
+#include "tests/device/stand_in.h"
 
 namespace nabe::behaviour {
 namespace {
@@ -103,6 +104,40 @@ TEST_F(DeviceSegments, OneIsDestroyedWhileTheNeighbourThatMappedItDoesNotPoll) {
   EXPECT_EQ(gex_EP_QuerySegment(ep) == GEX_SEGMENT_INVALID, me() == 0);
   if (me() != 0) gex_Segment_Destroy(segment, 0);
   gex_MK_Destroy(kind, 0);
+}
+
+// As UPC++ does. The later allocations often have the first one's address.
+TEST_F(DeviceSegments, NeighboursUnmapMemoryThatIsFreedBeforeItsSegmentIsDestroyed) {
+  using namespace stand_in;
+  auto* const counts = find<decltype(stand_in_counts)>("stand_in_counts");
+  auto* const allow =
+      find<decltype(stand_in_allow_freeing_mapped_memory)>("stand_in_allow_freeing_mapped_memory");
+  if (allow) allow(true);
+  std::vector<gex_Segment_t> segments(3);
+  for (unsigned round = 0; gex_Segment_t & segment : segments) {
+    gex_MK_t kind = new_kind();
+    barrier();
+    EXPECT_EQ(counts ? counts().mappings : 0, 0);
+    Gpu gpu;
+    uint8_t* memory = gpu.allocate(4 * kMiB);
+    gex_EP_t ep = new_endpoint();
+    EXPECT_EQ(gex_Segment_Create(&segment, client(), memory, 4 * kMiB, kind, 0), GASNET_OK);
+    gex_MK_Destroy(kind, 0);
+    gex_EP_BindSegment(ep, segment, 0);
+    gex_EP_PublishBoundSegment(world(), &ep, 1, 0);
+
+    gex_TM_t pair = gex_TM_Pair(endpoint(), gex_EP_QueryIndex(ep));
+    void* theirs = nullptr;
+    gex_Segment_QueryBound(pair, next(), &theirs, nullptr, nullptr);
+    Bytes data = pattern(++round, kKiB);
+    gex_RMA_PutBlocking(pair, next(), theirs, data.data(), data.size(), 0);
+    barrier();
+    Bytes arrived(data.size());
+    gpu.copy(arrived.data(), memory, arrived.size());
+    EXPECT_EQ(arrived, data);
+  }
+  for (gex_Segment_t segment : segments) gex_Segment_Destroy(segment, 0);
+  if (allow) allow(false);
 }
 
 TEST_F(DeviceSegments, TheProgramCanPinItsSegmentAfterTheLibraryHas) {

@@ -23,9 +23,11 @@ extern "C" {
 [[gnu::visibility("default")]] Counts stand_in_counts();
 // Where the CPU can reach a device address, as a network card would; or null.
 [[gnu::visibility("default")]] void* stand_in_backing(const void* address);
+// As the real driver does, which keeps the memory until the last process has unmapped it.
+[[gnu::visibility("default")]] void stand_in_allow_freeing_mapped_memory(bool allow);
 }
 
-// One of those two, or null under a real driver.
+// One of those, or null under a real driver.
 template <class Function>
 Function* find(const char* name) {
   void* driver = dlopen("libcuda.so.1", RTLD_NOW);

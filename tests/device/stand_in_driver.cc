@@ -69,6 +69,7 @@ struct Shared {
   int file;
   int device;
   size_t size;
+  uint64_t id;
 };
 
 // Device memory, or pinned host memory.
@@ -88,6 +89,8 @@ struct State {
   std::map<Address, Range> ranges;
   std::set<Stream> streams;
   stand_in::Counts counts = {};
+  uint64_t last_id = 0;
+  bool frees_mapped = false;
 };
 State& state = *new State;  // threads go on calling at exit
 
@@ -245,7 +248,8 @@ Result cuMemAlloc_v2(Address* address, size_t size) {
     allocated += size;
     const int file = memfd_create("stand-in-device", MFD_CLOEXEC);
     if (ftruncate(file, static_cast<off_t>(kHeader + size)) != 0) misuse("cannot make a file");
-    *address = add_device_memory(file, {getpid(), file, current_device(), size}, 0);
+    *address =
+        add_device_memory(file, {getpid(), file, current_device(), size, ++state.last_id}, 0);
     ++state.counts.allocations;
     return kSuccess;
   });
@@ -255,7 +259,8 @@ Result cuMemFree_v2(Address address) {
   return with_context(__func__, [&] {
     const Range range = state.ranges.at(address);
     if (!range.file || range.opened != 0) misuse("what is freed was not allocated");
-    if (range.importers() != 0) misuse("memory is freed while another process has it mapped");
+    if (range.importers() != 0 && !state.frees_mapped)
+      misuse("memory is freed while another process has it mapped");
     remove_range(address);
     close(range.shared.file);
     state.contexts[range.shared.device].allocated -= range.size;
@@ -274,6 +279,7 @@ Result cuPointerGetAttributes(unsigned count, PointerAttribute* attributes, void
     if (attributes[i] == kMemoryType) give(range.file ? kDeviceMemory : 1U);
     if (attributes[i] == kRangeStart) give(start);
     if (attributes[i] == kRangeSize) give(range.size);
+    if (attributes[i] == kBufferId) give(range.shared.id);
     if (attributes[i] == kDeviceOrdinal) {
       give(static_cast<int>(std::ranges::find(state.visible, range.shared.device) -
                             state.visible.begin()));
@@ -301,7 +307,7 @@ Result cuIpcOpenMemHandle_v2(Address* address, IpcHandle handle, unsigned /*flag
     if (shared.pid == getpid()) return kInvalidContext;
     if (!is_visible(shared.device)) return kInvalidDevice;
     for (auto& [start, range] : state.ranges) {
-      if (range.shared.pid != shared.pid || range.shared.file != shared.file) continue;
+      if (range.shared.pid != shared.pid || range.shared.id != shared.id) continue;
       ++range.opened;
       *address = start;
       return kSuccess;
@@ -435,6 +441,11 @@ namespace nabe::stand_in {
 Counts stand_in_counts() {
   const std::lock_guard lock(net::cuda::state.mutex);
   return net::cuda::state.counts;
+}
+
+void stand_in_allow_freeing_mapped_memory(bool allow) {
+  const std::lock_guard lock(net::cuda::state.mutex);
+  net::cuda::state.frees_mapped = allow;
 }
 
 void* stand_in_backing(const void* address) {

@@ -30,6 +30,7 @@ int gex_MK_Create(gex_MK_t* kind, gex_Client_t owner, const gex_MK_Create_args_t
     require(kind && owner && args, "the pointers must not be null");
     require(flags == 0 && args->gex_flags == 0, "the flags, and gex_flags, must be zero");
     require(args->gex_class == GEX_MK_CLASS_CUDA_UVA, why_not(args->gex_class));
+    segments::empty_freed("gex_MK_Create");
     *kind = reinterpret_cast<gex_MK_t>(
         &segments::create_kind(args->gex_args.gex_class_cuda_uva.gex_CUdevice));
   });

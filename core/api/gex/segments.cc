@@ -63,6 +63,7 @@ int gex_Segment_Create(gex_Segment_t* segment, gex_Client_t owner, gex_Addr_t ad
   return refusable(__func__, [&] {
     require(segment && owner && flags == 0,
             "the pointers must not be null, and the flags must be zero");
+    if (kind != GEX_MK_HOST) segments::empty_freed("gex_Segment_Create");
     *segment = to_segment(&segments::create(
         address, size, kind == GEX_MK_HOST ? nullptr : &segments::live_kind(kind)));
   });

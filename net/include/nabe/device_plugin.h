@@ -50,6 +50,9 @@ typedef struct {
    * synchronous copies to the range have landed when they return. */
   nabe_plugin_status (*adopt)(nabe_device* device, void* address, size_t size,
                               nabe_plugin_error* error);
+  /* A number for the allocation that holds the address, which no later allocation in this process
+   * will have. It is zero if there is none. */
+  uint64_t (*identify)(nabe_device* device, const void* address);
 
   /* If either of the first two fails, Nabe has the memory's owner do the copying. */
   nabe_plugin_status (*share)(nabe_device* device, void* address, nabe_device_handle* handle,
