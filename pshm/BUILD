@@ -27,11 +27,11 @@ nabe_library(
     name = "sync",
     srcs = [
         "doorbell.cc",
-        "gate.cc",
+        "biased_lock.cc",
     ],
     hdrs = [
         "doorbell.h",
-        "gate.h",
+        "biased_lock.h",
         "presence.h",
         "robust_mutex.h",
     ],

@@ -1,5 +1,5 @@
 // Shared memory for a group's collectives. Members go through the same numbered steps; in a step
-// each may post once, at its own desk, and read any other's post.
+// each may post once, at its own slot, and read any other's post.
 // A post stays untouched until every member has finished its step, and a staged one a step longer.
 #pragma once
 
@@ -15,7 +15,7 @@
 namespace nabe::pshm {
 
 // One member's lines. Its step numbers only grow, so it serves group after group uncleared.
-struct Desk {
+struct CollectiveSlot {
   static constexpr uint32_t kPosts = 32;
 
   struct alignas(kLine) Post {
@@ -29,7 +29,7 @@ struct Desk {
   alignas(kApart) std::atomic<uint64_t> finished;  // steps
   std::atomic<bool> awaited;                       // a member sleeps until it finishes another
   std::atomic<bool> leaving;                       // the last to leave has yet to tidy up
-  std::atomic<uint32_t> left;                      // at the first desk: how many members have
+  std::atomic<uint32_t> left;                      // at the first slot: how many members have
   alignas(kApart) std::array<Post, kPosts> posts;
 };
 
@@ -44,10 +44,10 @@ struct Staging {
 class Board {
  public:
   struct Member {
-    Desk* desk;
+    CollectiveSlot* slot;
     Staging* staging;
     Door* door;
-    uint64_t base;  // the desk's step count when the group began
+    uint64_t base;  // the slot's step count when the group began
   };
 
   Board(std::vector<Member> members, uint32_t me)
@@ -59,13 +59,14 @@ class Board {
 
   // A member that may still be reading where this step's post of `size` bytes would go, or size().
   uint32_t holdup(size_t size) {
-    const uint64_t lead = size <= Desk::Post::kInline ? Desk::kPosts : Staging::kChunks - 1;
+    const uint64_t lead =
+        size <= CollectiveSlot::Post::kInline ? CollectiveSlot::kPosts : Staging::kChunks - 1;
     return step_ < all_finished_ + lead ? this->size() : laggard(step_ - lead + 1);
   }
 
   // Has a member that holds this one up wake it, if it is about to sleep.
   void await_finish(uint32_t member) const {
-    std::atomic<bool>& awaited = members_[member].desk->awaited;
+    std::atomic<bool>& awaited = members_[member].slot->awaited;
     if (!self_.door->bell.has_sleepers() || awaited.load(std::memory_order_relaxed)) return;
     awaited = true;
     self_.door->bell.ring();  // the member may have missed that, so arm and look again
@@ -75,7 +76,7 @@ class Board {
   std::byte* draft(size_t size) const { return data(self_, size); }
 
   void post(uint64_t label) const {
-    Desk::Post& line = current(self_);
+    CollectiveSlot::Post& line = current(self_);
     line.label = label;
     line.stamp.store(self_.base + step_ + 1, std::memory_order_release);
   }
@@ -89,7 +90,8 @@ class Board {
   bool reached(uint32_t member, uint64_t step) const {
     const Member& other = members_[member];
     const uint64_t number = other.base + step;
-    return other.desk->finished > number || other.desk->posts[number % Desk::kPosts].stamp > number;
+    return other.slot->finished > number ||
+           other.slot->posts[number % CollectiveSlot::kPosts].stamp > number;
   }
   uint64_t label(uint32_t member) const { return current(members_[member]).label; }
   const std::byte* read(uint32_t member, size_t size) const { return data(members_[member], size); }
@@ -97,7 +99,7 @@ class Board {
   // Where a post lies that is its step's only one with data. Whoever makes it, it borrows the first
   // member's staging, so that taking turns touches no more memory.
   std::byte* notice(uint32_t member, size_t size) const {
-    return data(members_[size <= Desk::Post::kInline ? member : 0], size);
+    return data(members_[size <= CollectiveSlot::Post::kInline ? member : 0], size);
   }
 
   // A member's staging for this step, and for the one before.
@@ -109,11 +111,11 @@ class Board {
   void note_all_reached(uint64_t steps_ago = 0) { all_finished_ = step_ - steps_ago; }
 
   void finish() {
-    Desk& desk = *self_.desk;
-    desk.finished.store(self_.base + ++step_, std::memory_order_release);
+    CollectiveSlot& slot = *self_.slot;
+    slot.finished.store(self_.base + ++step_, std::memory_order_release);
     std::atomic_signal_fence(std::memory_order_seq_cst);  // pairs with a sleeper's arming
-    if (desk.awaited.load(std::memory_order_relaxed)) [[unlikely]] {
-      desk.awaited = false;
+    if (slot.awaited.load(std::memory_order_relaxed)) [[unlikely]] {
+      slot.awaited = false;
       wake_others();
     }
   }
@@ -122,22 +124,22 @@ class Board {
   // for each, while nobody can be using it.
   template <class Tidy>
   void leave(Tidy&& tidy) {
-    self_.desk->leaving = true;
-    if (++members_[0].desk->left != size()) return;
-    members_[0].desk->left = 0;
+    self_.slot->leaving = true;
+    if (++members_[0].slot->left != size()) return;
+    members_[0].slot->left = 0;
     for (uint32_t member = 0; member < size(); ++member) {
       tidy(member, *members_[member].staging);
-      members_[member].desk->leaving = false;
+      members_[member].slot->leaving = false;
     }
   }
 
-  // Whether nobody will touch this member's desk again, unless a new step begins.
-  bool settled() { return laggard(step_) == size() && !self_.desk->leaving; }
+  // Whether nobody will touch this member's slot again, unless a new step begins.
+  bool settled() { return laggard(step_) == size() && !self_.slot->leaving; }
 
   void wake(uint32_t member) const { members_[member].door->bell.ring(); }
   void wake_others() const {
     for (const Member& member : members_) {
-      if (member.desk != self_.desk) member.door->bell.ring();
+      if (member.slot != self_.slot) member.door->bell.ring();
     }
   }
 
@@ -167,17 +169,18 @@ class Board {
 
   // Starts taking the next post's line from those who read it a lap ago.
   void warm() const {
-    prefetch_for_write(&self_.desk->posts[(self_.base + step_ + 1) % Desk::kPosts]);
+    prefetch_for_write(&self_.slot->posts[(self_.base + step_ + 1) % CollectiveSlot::kPosts]);
   }
 
  private:
-  Desk::Post& current(const Member& member) const {
-    return member.desk->posts[(member.base + step_) % Desk::kPosts];
+  CollectiveSlot::Post& current(const Member& member) const {
+    return member.slot->posts[(member.base + step_) % CollectiveSlot::kPosts];
   }
 
   std::byte* data(const Member& member, size_t size) const {
-    return size <= Desk::Post::kInline ? current(member).data.data()
-                                       : member.staging->chunks[step_ % Staging::kChunks].data();
+    return size <= CollectiveSlot::Post::kInline
+               ? current(member).data.data()
+               : member.staging->chunks[step_ % Staging::kChunks].data();
   }
 
   // A member that has finished fewer than `steps`, or size().
@@ -186,7 +189,7 @@ class Board {
     for (uint32_t i = 0; i < size(); ++i) {
       // Pairs with the release in finish().
       const uint64_t finished =
-          members_[i].desk->finished.load(std::memory_order_acquire) - members_[i].base;
+          members_[i].slot->finished.load(std::memory_order_acquire) - members_[i].base;
       if (finished < steps) return i;
       least = std::min(least, finished);
     }

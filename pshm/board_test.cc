@@ -9,8 +9,8 @@
 namespace nabe::pshm {
 namespace {
 
-struct Seat {
-  Desk desk;
+struct Enrolment {
+  CollectiveSlot slot;
   Staging staging;
   Door door;
 };
@@ -19,33 +19,34 @@ class BoardTest : public testing::Test {
  protected:
   static constexpr uint32_t kMembers = 3;
 
-  std::vector<Board::Member> seats() const {
+  std::vector<Board::Member> enrolments() const {
     std::vector<Board::Member> members;
-    for (Seat& seat : std::span(memory.as<Seat>(), kMembers)) {
-      members.push_back({&seat.desk, &seat.staging, &seat.door, seat.desk.finished});
+    for (Enrolment& enrolment : std::span(memory.as<Enrolment>(), kMembers)) {
+      members.push_back(
+          {&enrolment.slot, &enrolment.staging, &enrolment.door, enrolment.slot.finished});
     }
     return members;
   }
 
-  Mapping memory = zeroed(kMembers * sizeof(Seat));
+  Mapping memory = zeroed(kMembers * sizeof(Enrolment));
 };
 
 TEST_F(BoardTest, APosterStopsALapAheadOfTheSlowestReader) {
-  Board board(seats(), 0);
+  Board board(enrolments(), 0);
   uint32_t posts = 0;
   for (; board.holdup(8) == kMembers; ++posts) {
     board.post(0);
     board.finish();
   }
-  EXPECT_EQ(posts, Desk::kPosts);
+  EXPECT_EQ(posts, CollectiveSlot::kPosts);
   EXPECT_EQ(board.holdup(8), 1U);
   EXPECT_FALSE(board.settled());
 }
 
 TEST_F(BoardTest, TheSlowestReaderWakesAPosterThatSleepsForIt) {
-  Board ahead(seats(), 0);
-  Board behind(seats(), 1);
-  Doorbell& bell = seats()[0].door->bell;
+  Board ahead(enrolments(), 0);
+  Board behind(enrolments(), 1);
+  Doorbell& bell = enrolments()[0].door->bell;
   bell.arm();
   ahead.await_finish(1);
   EXPECT_FALSE(bell.has_sleepers()) << "it must look once more before it sleeps";
@@ -57,8 +58,8 @@ TEST_F(BoardTest, TheSlowestReaderWakesAPosterThatSleepsForIt) {
 }
 
 TEST_F(BoardTest, AMemberHasReachedAStepOnceItPostsThere) {
-  Board board(seats(), 0);
-  for (uint64_t step = 0; step < 3 * Desk::kPosts; ++step, board.finish()) {
+  Board board(enrolments(), 0);
+  for (uint64_t step = 0; step < 3 * CollectiveSlot::kPosts; ++step, board.finish()) {
     EXPECT_FALSE(board.reached(0, step));
     board.post(0);
     EXPECT_TRUE(board.reached(0, step) && board.reached(0, step / 2));
@@ -70,7 +71,7 @@ TEST_F(BoardTest, OnlyTheLastToLeaveTidiesUpAndNoDeskIsFreeBefore) {
     std::vector<Board> boards;
     uint32_t tidied = 0;
     for (uint32_t me = 0; me < kMembers; ++me) {
-      boards.emplace_back(seats(), me).leave([&](uint32_t, Staging&) { ++tidied; });
+      boards.emplace_back(enrolments(), me).leave([&](uint32_t, Staging&) { ++tidied; });
       EXPECT_EQ(tidied, me == kMembers - 1 ? kMembers : 0);
       for (Board& board : boards) EXPECT_EQ(board.settled(), tidied != 0);
     }
@@ -79,7 +80,7 @@ TEST_F(BoardTest, OnlyTheLastToLeaveTidiesUpAndNoDeskIsFreeBefore) {
 
 TEST_F(BoardTest, ReadersSeeEveryPostIntactThroughSuccessiveGroups) {
   for (int group = 0; group < 3; ++group) {
-    const std::vector<Board::Member> members = seats();
+    const std::vector<Board::Member> members = enrolments();
     std::vector<std::jthread> threads;
     threads.reserve(kMembers);
     for (uint32_t me = 0; me < kMembers; ++me) {

@@ -6,7 +6,7 @@
 #include <array>
 #include <bit>
 
-#include "pshm/gate.h"
+#include "pshm/biased_lock.h"
 #include "pshm/mailbox.h"
 
 namespace nabe::pshm {
@@ -76,15 +76,15 @@ class Inbox {
   [[gnu::always_inline]] unsigned drain(unsigned queue, Announce&& announce, Deliver&& deliver) {
     if (queue >= Leases::kLanes) [[unlikely]]
       return drain_ring(queue - Leases::kLanes, deliver);
-    auto& [lane, gate] = lanes_[queue];
+    auto& [lane, guard] = lanes_[queue];
     announce(lane.owner());
-    if (!gate.try_lock()) return 0;
+    if (!guard.try_lock()) return 0;
     const unsigned count = lane.drain(deliver);
     const uint32_t sender = lane.owner();  // the lane may have changed hands before the drain
     if (door_->leases.state().returned() >> queue & 1) [[unlikely]] {
       if (!lane.ready()) door_->leases.recycle(queue);
     }
-    gate.unlock();
+    guard.unlock();
     mailboxes_.door(sender).bell.ring();  // it may be waiting for credit
     return count;
   }
@@ -104,15 +104,15 @@ class Inbox {
   template <class Reader>
   struct alignas(kLine) Guarded {
     Reader reader;
-    Gate gate;
+    BiasedLock guard;
   };
 
   template <class Deliver>
   [[gnu::noinline]] unsigned drain_ring(unsigned channel, Deliver deliver) {
-    auto& [ring, gate] = rings_[channel];
-    if (!gate.try_lock()) return 0;
+    auto& [ring, guard] = rings_[channel];
+    if (!guard.try_lock()) return 0;
     const unsigned count = ring.drain(deliver);
-    gate.unlock();
+    guard.unlock();
     if (count != 0) mailboxes_.wake_writers(mailboxes_.box(mailboxes_.me()).rings[channel], count);
     return count;
   }

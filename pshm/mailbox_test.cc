@@ -15,7 +15,7 @@ namespace {
 class MailboxTest : public testing::Test {
  protected:
   MailboxTest() {
-    Gate::admit_thread();
+    BiasedLock::admit_thread();
     inbox.open(mailboxes);
   }
   static bool send(Outbox& outbox, uint64_t tag, Channel channel = Channel::kRequest) {
@@ -135,7 +135,7 @@ TEST_F(MailboxTest, MoreSendersThanLanesAndSeveralReceiversLoseNothing) {
     });
     for (int r = 0; r < 2; ++r) {
       threads.emplace_back([&] {
-        Gate::admit_thread();
+        BiasedLock::admit_thread();
         for (; received < kSenders * kEach; std::this_thread::yield()) received += receive();
       });
     }
@@ -151,7 +151,7 @@ class FullRing : public testing::Test {
   static constexpr size_t kLarge = 5000;
 
   FullRing() {
-    Gate::admit_thread();
+    BiasedLock::admit_thread();
     for (uint32_t me = 0; me < kMembers; ++me)
       outboxes.emplace_back(views.emplace_back(memory.data(), kMembers, me, Capacity{}));
     inbox.open(views[0]);

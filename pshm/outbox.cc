@@ -1,6 +1,6 @@
 #include "pshm/outbox.h"
 
-#include "pshm/gate.h"
+#include "pshm/biased_lock.h"
 
 namespace nabe::pshm {
 namespace {

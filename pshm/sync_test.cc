@@ -5,8 +5,8 @@
 #include <mutex>
 #include <thread>
 
+#include "pshm/biased_lock.h"
 #include "pshm/doorbell.h"
-#include "pshm/gate.h"
 #include "pshm/presence.h"
 #include "pshm/test_support.h"
 
@@ -34,13 +34,13 @@ TEST(Doorbell, LosesNoWakeUp) {
   EXPECT_EQ(turn, 4000U);
 }
 
-TEST(Gate, AdmitsOneThreadAtATime) {
-  Gate gate;
+TEST(BiasedLock, AdmitsOneThreadAtATime) {
+  BiasedLock guard;
   uint64_t count = 0;
   const auto work = [&] {
-    Gate::admit_thread();
+    BiasedLock::admit_thread();
     for (int i = 0; i < 200000; ++i) {
-      const std::lock_guard lock(gate);
+      const std::lock_guard lock(guard);
       ++count;
     }
   };

@@ -3,7 +3,7 @@
 #include <bit>
 
 #include "core/coll/reducer.h"
-#include "core/event/graveyard.h"
+#include "core/event/handle_pool.h"
 #include "core/job/fail.h"
 #include "core/rma/service.h"
 
@@ -29,7 +29,7 @@ Domain& Domain::create(Team& team, uint32_t type_bit, uint32_t op_bits, const ch
     fail(call, "%s is no atomic operation on %s", op_names(invalid).c_str(),
          type_names(type_bit).c_str());
   }
-  Domain& domain = Graveyard<Domain>::revive();
+  Domain& domain = HandlePool<Domain>::take();
   domain._team = team;
   domain._job = Team::world();
   domain._ops[type] = op_bits;
@@ -47,7 +47,7 @@ Domain& Domain::of(nabe_domain* handle, const char* call) {
 
 void Domain::destroy() {
   *this = Domain();
-  Graveyard<Domain>::bury(*this);
+  HandlePool<Domain>::give_back(*this);
 }
 
 bool Domain::start(const Operation& operation, Counter& done,
@@ -75,13 +75,13 @@ bool Domain::start(const Operation& operation, Counter& done,
   rma::AtomicRequest request = {address, type_, op, {}, {}};
   std::memcpy(request.first.data(), operation.first, size);
   std::memcpy(request.second.data(), operation.second, size);
-  rma::Errand errand = {rma::Service::kAtomic, sizeof(uint64_t), &done};
+  rma::RemoteOperation remote = {rma::Service::kAtomic, sizeof(uint64_t), &done};
   if (op >= NABE_FETCHING) {
-    errand.take = [result = operation.result, size](Bytes old) {
+    remote.take = [result = operation.result, size](Bytes old) {
       std::memcpy(result, old.data(), size);
     };
   }
-  return rma::ask(target, {bytes_of(request)}, std::move(errand), options);
+  return rma::ask(target, {bytes_of(request)}, std::move(remote), options);
 }
 
 }  // namespace nabe

@@ -14,7 +14,7 @@ bool is_awaited(const Group& group) {
 
 std::optional<uint64_t> has_left(const Group& group, uint32_t rank) {
   const Member member = group.member(rank);
-  return departures::has_left(member.job_rank, member.seat.address);
+  return departures::has_left(member.job_rank, member.enrolment.address);
 }
 
 // The awaited member may be computing, and would hide such a one for as long as it does.

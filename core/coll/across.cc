@@ -3,7 +3,7 @@
 #include <bit>
 #include <memory>
 
-#include "core/coll/letters.h"
+#include "core/coll/messages.h"
 #include "core/segment/directory.h"
 
 namespace nabe::coll {
@@ -17,7 +17,7 @@ constexpr uint32_t kThirdStage = 1U << 31;
 constexpr size_t kMostDoubled = size_t{64} << 10;
 // Broadcasts need no answer, so a root could fill its readers' memory: after this much, all meet.
 constexpr size_t kMostUnanswered = size_t{4} << 20;
-constexpr size_t kCostOfLetter = size_t{16} << 10;
+constexpr size_t kCostOfMessage = size_t{16} << 10;
 
 uint32_t leader(const Group& group, uint32_t part) {
   return group.partition().part(part % group.parts())[0];
@@ -87,7 +87,7 @@ Task broadcast_across(Group& group, uint32_t root_part, std::byte* data, size_t 
     if (place + distance >= parts) continue;
     co_await swap(group, 0, leader(group, root_part + place + distance), {data, size}, kNobody, {});
   }
-  group.unanswered += kCostOfLetter + std::min(size, kMostDoubled);
+  group.unanswered += kCostOfMessage + std::min(size, kMostDoubled);
   if (group.unanswered > kMostUnanswered) co_await meet(group);
 }
 

@@ -1,6 +1,6 @@
 #include "core/coll/group.h"
 
-#include "core/coll/desks.h"
+#include "core/coll/slots.h"
 #include "core/job/fail.h"
 #include "core/job/job.h"
 
@@ -17,17 +17,17 @@ const char* kind_name(Kind kind) {
 Group::Group(std::span<const Member> members, std::span<const uint32_t> parts, uint32_t me)
     : members_(members), me_(me), parts_(parts, me), board(open_board()) {}
 
-Group::Group(Seat seat)
-    : common_seat_(seat),
+Group::Group(Enrolment enrolment)
+    : common_enrolment_(enrolment),
       me_(job().rank()),
       parts_(job().layout().neighborhoods.table(), me_),
       board(open_board()) {}
 
 pshm::Board Group::open_board() const {
-  std::vector<pshm::Board::Member> seats;
-  seats.reserve(parts_.mates().size());
-  for (const uint32_t rank : parts_.mates()) seats.push_back(desks().locate(member(rank)));
-  return {std::move(seats), parts_.my_index()};
+  std::vector<pshm::Board::Member> enrolments;
+  enrolments.reserve(parts_.mates().size());
+  for (const uint32_t rank : parts_.mates()) enrolments.push_back(slots().locate(member(rank)));
+  return {std::move(enrolments), parts_.my_index()};
 }
 
 std::string Group::describe(uint64_t label) {

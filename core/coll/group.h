@@ -1,6 +1,6 @@
 // A team, as its collectives see it: a board for the members in this neighborhood, and a leader
 // for each neighborhood. Collectives run one after another, in the order that they were started.
-// Every post and letter carries the collective's label, so a disagreement is never acted on.
+// Every post and message carries the collective's label, so a disagreement is never acted on.
 #pragma once
 
 #include <vector>
@@ -14,15 +14,15 @@
 namespace nabe::coll {
 
 // What a rank sets aside for a group, and tells the other members.
-struct Seat {
+struct Enrolment {
   uint64_t base;
-  uint32_t desk;
-  uint32_t address;  // for letters; never used twice
+  uint32_t slot;
+  uint32_t address;  // for messages; never used twice
 };
 
 struct Member {
   Rank job_rank;
-  Seat seat;
+  Enrolment enrolment;
 };
 
 struct Operation {
@@ -39,13 +39,13 @@ class Group {
 
   // Both tables outlive it. The second is a Partition's.
   Group(std::span<const Member> members, std::span<const uint32_t> parts, uint32_t me);
-  // The whole job, in which every rank has the same seat. It needs no table of its own.
-  explicit Group(Seat seat);
+  // The whole job, in which every rank has the same enrolment. It needs no table of its own.
+  explicit Group(Enrolment enrolment);
 
   uint32_t size() const { return parts_.ranks(); }
   uint32_t me() const { return me_; }
   Member member(uint32_t rank) const {
-    return members_.empty() ? Member{rank, common_seat_} : members_[rank];
+    return members_.empty() ? Member{rank, common_enrolment_} : members_[rank];
   }
 
   // The members by neighborhood. Each part's first leads it, and a mate's index is its place on the
@@ -130,7 +130,7 @@ class Group {
   pshm::Board open_board() const;
 
   std::span<const Member> members_;
-  Seat common_seat_ = {};
+  Enrolment common_enrolment_ = {};
   uint32_t me_;
   Partition parts_;
   std::vector<std::byte> scratch_;
@@ -148,7 +148,7 @@ class Group {
   bool posted = false;
   Task task;
   std::coroutine_handle<> resume;
-  uint64_t letters = 0;   // taken
+  uint64_t messages = 0;  // taken
   size_t unanswered = 0;  // a measure of broadcasts since the leaders last heard from each other
 
   // For the scheduler.

@@ -4,9 +4,9 @@
 
 #include "core/coll/absence.h"
 #include "core/coll/algorithms.h"
-#include "core/coll/desks.h"
 #include "core/coll/flat.h"
-#include "core/coll/letters.h"
+#include "core/coll/messages.h"
+#include "core/coll/slots.h"
 #include "core/job/fail.h"
 #include "core/job/job.h"
 #include "core/link/departures.h"
@@ -14,7 +14,7 @@
 namespace nabe::coll {
 namespace {
 
-uint64_t moves(const Group& group) { return group.board.step() + group.letters + group.sequence; }
+uint64_t moves(const Group& group) { return group.board.step() + group.messages + group.sequence; }
 
 const char* name_of(const Group& busy) {
   const Request& request = busy.first->request;
@@ -38,7 +38,7 @@ const char* name_of(const Group& busy) {
 class Scheduler final : public Source {
  public:
   Handle start(Group& group, const Request& request) {
-    const std::lock_guard lock(gate);
+    const std::lock_guard lock(guard);
     Operation* operation = spare_ ? std::exchange(spare_, spare_->next) : new Operation;
     operation->request = request;
     if (!group.first) {
@@ -61,7 +61,7 @@ class Scheduler final : public Source {
   }
 
   bool poll(Scope scope) override {
-    if (!gate.try_lock()) {
+    if (!guard.try_lock()) {
       engine.ring();  // its holder may have looked too early, so this thread must not sleep yet
       return false;
     }
@@ -69,15 +69,15 @@ class Scheduler final : public Source {
   }
 
   bool waits_only_elsewhere(int cpu) override {
-    const std::unique_lock lock(gate, std::try_to_lock);
+    const std::unique_lock lock(guard, std::try_to_lock);
     return lock && busy_.size() == 1 && busy_[0]->posted && busy_[0]->board.all_posted_on(cpu);
   }
 
   bool audit(Scope scope) override {
-    if (!gate.try_lock()) return false;
+    if (!guard.try_lock()) return false;
     report_stalls();
     if (scope == Scope::kReplies || !departures::any()) {
-      gate.unlock();
+      guard.unlock();
       return false;
     }
     // A member may have done its part just before it left, so each collective gets another turn.
@@ -98,7 +98,7 @@ class Scheduler final : public Source {
     return stalled_;
   }
 
-  pshm::Gate gate;
+  pshm::BiasedLock guard;
 
  private:
   // Runs every collective as far as it goes, and then `last`. Returns whether any moved.
@@ -118,7 +118,7 @@ class Scheduler final : public Source {
     if (busy_.empty()) engine.want(Engine::kCollectives, false);
     last();
     const bool any_finished = finished_ != finished_before;
-    gate.unlock();
+    guard.unlock();
     if (any_finished) engine.deliver_received(scope);
     return moved;
   }
@@ -128,7 +128,7 @@ class Scheduler final : public Source {
     for (Group* group : busy_) {
       const Rank awaited = group->member(group->awaited).job_rank;
       if (!found)
-        found = {name_of(*group), group->member(0).seat.address + 1, group->size(), awaited};
+        found = {name_of(*group), group->member(0).enrolment.address + 1, group->size(), awaited};
       if (std::exchange(group->audited_at, moves(*group)) == moves(*group) &&
           !is_neighbour(directory.peer(awaited)) && !departures::is_reported(awaited) &&
           std::exchange(group->probed_at, moves(*group)) != moves(*group)) {
@@ -185,37 +185,37 @@ Handle start(Group& group, const Request& request, const char* call, Scope scope
   return handle;
 }
 
-Seat take_seat(const char* call) {
-  const std::lock_guard lock(scheduler.gate);
-  const Seat seat = desks().take(call);
-  if (seat.address == 0) engine.attach(Engine::kCollectives, scheduler);
-  if (job().networked()) open_address(seat.address);
-  return seat;
+Enrolment enrol(const char* call) {
+  const std::lock_guard lock(scheduler.guard);
+  const Enrolment enrolment = slots().take(call);
+  if (enrolment.address == 0) engine.attach(Engine::kCollectives, scheduler);
+  if (job().networked()) open_address(enrolment.address);
+  return enrolment;
 }
 
-void give_back(const Seat& unused) {
-  const std::lock_guard lock(scheduler.gate);
+void give_back(const Enrolment& unused) {
+  const std::lock_guard lock(scheduler.guard);
   if (job().networked()) close_address(unused.address);
-  desks().give_back(unused);
+  slots().give_back(unused);
 }
 
 Group* form_group(std::span<const Member> members, std::span<const uint32_t> parts, uint32_t me) {
-  const std::lock_guard lock(scheduler.gate);
+  const std::lock_guard lock(scheduler.guard);
   return addressed(new Group(members, parts, me));
 }
 
-Group* form_world(const Seat& seat) {
-  const std::lock_guard lock(scheduler.gate);
-  return addressed(new Group(seat));
+Group* form_world(const Enrolment& enrolment) {
+  const std::lock_guard lock(scheduler.guard);
+  return addressed(new Group(enrolment));
 }
 
 void dissolve(Group* group, const char* call) {
-  const std::lock_guard lock(scheduler.gate);
+  const std::lock_guard lock(scheduler.guard);
   if (group->first)
     fail(call, "%s is still in flight on the team", kind_name(group->first->request.kind));
   const std::unique_ptr<Group> ended(group);
-  if (job().networked()) close_address(ended->member(ended->me()).seat.address);
-  desks().retire(*ended);
+  if (job().networked()) close_address(ended->member(ended->me()).enrolment.address);
+  slots().retire(*ended);
 }
 
 std::optional<StalledCollective> stalled_collective() { return scheduler.stalled(); }

@@ -18,12 +18,12 @@ inline void run(Group& group, const Request& request, const Reason& reason) {
   wait(start(group, request, reason.call, reason.scope), reason);
 }
 
-// A seat goes into a group, or is given back.
-Seat take_seat(const char* call);
-void give_back(const Seat& unused);
+// An enrolment goes into a group, or is given back.
+Enrolment enrol(const char* call);
+void give_back(const Enrolment& unused);
 Group* form_group(std::span<const Member> members, std::span<const uint32_t> parts, uint32_t me);
-// From every rank's first seat.
-Group* form_world(const Seat& seat);
+// From every rank's first enrolment.
+Group* form_world(const Enrolment& enrolment);
 // Fails `call` if a collective is still in flight.
 void dissolve(Group* group, const char* call);
 

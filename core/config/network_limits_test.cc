@@ -5,18 +5,18 @@
 namespace nabe {
 namespace {
 
-// The first letters of the interfaces that the filter allows.
+// The first messages of the interfaces that the filter allows.
 std::string allowed(const std::string& text) {
   const std::optional<InterfaceFilter> filter = InterfaceFilter::parse(text);
   if (!filter) return "refused";
-  std::string letters;
+  std::string messages;
   for (const auto& [name, ip] : {std::pair{"docker0", "172.17.0.1"},
                                  {"eth0", "10.1.2.3"},
                                  {"ib0", "10.128.0.1"},
                                  {"tun0", "fd00:1::5"}}) {
-    if (filter->allows(name, IpAddress::parse(ip).value_or(IpAddress()))) letters += name[0];
+    if (filter->allows(name, IpAddress::parse(ip).value_or(IpAddress()))) messages += name[0];
   }
-  return letters;
+  return messages;
 }
 
 TEST(InterfaceFilter, TakesNamesAndSubnetsToIncludeAndExclude) {

@@ -4,7 +4,7 @@
 
 #include "core/device/open_devices.h"
 #include "core/job/block.h"
-#include "core/job/roster.h"
+#include "core/job/host_state.h"
 
 namespace nabe::device {
 

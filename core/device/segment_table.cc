@@ -20,9 +20,10 @@ void SegmentTable::add_own(Rank me, uint32_t endpoint, std::shared_ptr<const Map
   replace({me, endpoint}, std::move(own));
 }
 
-void SegmentTable::add_neighbours(Rank owner, uint32_t endpoint, const Block::Ticket& description) {
+void SegmentTable::add_neighbours(Rank owner, uint32_t endpoint,
+                                  const Block::Location& description) {
   const std::shared_ptr<Entry> known = entry({owner, endpoint});
-  if (known && known->description.ticket().offset == description.offset) return;
+  if (known && known->description.location().offset == description.offset) return;
   auto theirs = std::make_shared<Entry>();
   theirs->description = Block::join(description);
   replace({owner, endpoint}, std::move(theirs));

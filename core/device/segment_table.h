@@ -12,7 +12,7 @@ class SegmentTable {
  public:
   void add_own(Rank me, uint32_t endpoint, std::shared_ptr<const Mapped> mapped);
   // The owner holds the block until this has returned.
-  void add_neighbours(Rank owner, uint32_t endpoint, const Block::Ticket& description);
+  void add_neighbours(Rank owner, uint32_t endpoint, const Block::Location& description);
   // Also unmaps a neighbour's.
   void remove(Rank owner, uint32_t endpoint);
   void clear();

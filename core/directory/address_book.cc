@@ -27,7 +27,7 @@ AddressBook::AddressBook(Job& job, const nabe_net_info& own, std::function<void(
     std::string all;
     for (uint32_t member = 0; member < job.exchange().members(); ++member) {
       all.append(entry_of(member).data(), entry_size());
-      enter(job.roster().records()[member].rank,
+      enter(job.host_state().records()[member].rank,
             std::string_view(all).substr(member * entry_size()));
     }
     if (job.placement().server) job.placement().server->offer_addresses(all);
@@ -63,7 +63,7 @@ const void* AddressBook::find(Rank rank) {
       fetch(idle->neighborhood);
     } catch (const std::runtime_error& error) {
       // It stays busy, so that nobody asks again.
-      if (job_.roster().turns_out_to_be_ending()) return;
+      if (job_.host_state().turns_out_to_be_ending()) return;
       fail(nullptr, "%s", error.what());
     }
     idle->busy = false;
@@ -74,7 +74,7 @@ const void* AddressBook::find(Rank rank) {
 
 void AddressBook::fetch(uint32_t neighborhood) const {
   const Contact leader = job_.placement().leaders[neighborhood].contact();
-  const LeaderRequest request = {job_.roster().facts().secret, job_.rank(),
+  const LeaderRequest request = {job_.host_state().facts().secret, job_.rank(),
                                  LeaderRequest::kAddresses};
   const std::string all = ask_leader(leader, request, job_.settings().network_timeout).message;
   const std::span<const Rank> members = job_.layout().neighborhoods.part(neighborhood);

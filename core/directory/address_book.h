@@ -1,5 +1,5 @@
 // The ranks' network addresses, held once in each neighborhood. At first it has only those of the
-// roster's members. Another neighborhood's are fetched from its leader on first use.
+// host state's members. Another neighborhood's are fetched from its leader on first use.
 #pragma once
 
 #include <nabe/plugin.h>

@@ -6,7 +6,7 @@ nabe_library(
     srcs = ["event.cc"],
     hdrs = [
         "event.h",
-        "graveyard.h",
+        "handle_pool.h",
     ],
     visibility = ["//:inside_core"],
     deps = ["//core/progress"],

@@ -2,7 +2,7 @@
 
 #include <cinttypes>
 
-#include "core/event/graveyard.h"
+#include "core/event/handle_pool.h"
 #include "core/job/fail.h"
 
 namespace nabe {
@@ -23,8 +23,8 @@ struct ThreadEvents {
 void clean_up_at_exit() {
   mine.cleans_up = true;
   at_thread_exit([] {
-    while (mine.spare) Graveyard<Event>::bury(*std::exchange(mine.spare, mine.spare->next));
-    if (mine.implicit && mine.implicit->done()) Graveyard<Event>::bury(*mine.implicit);
+    while (mine.spare) HandlePool<Event>::give_back(*std::exchange(mine.spare, mine.spare->next));
+    if (mine.implicit && mine.implicit->done()) HandlePool<Event>::give_back(*mine.implicit);
     mine = {};
   });
 }
@@ -34,7 +34,7 @@ void recycle(Event& event) {
   if (!mine.cleans_up) [[unlikely]]
     clean_up_at_exit();
   if (mine.spare_count == kMostSpare) [[unlikely]]
-    return Graveyard<Event>::bury(event);
+    return HandlePool<Event>::give_back(event);
   event.next = std::exchange(mine.spare, &event);
   ++mine.spare_count;
 }
@@ -62,7 +62,7 @@ Event& new_event() {
     return *std::exchange(mine.spare, mine.spare->next);
   }
   if (!mine.cleans_up) clean_up_at_exit();
-  return Graveyard<Event>::revive();
+  return HandlePool<Event>::take();
 }
 
 Handle hand_out(Event& event) {

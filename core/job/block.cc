@@ -14,43 +14,43 @@ size_t header_size() { return pshm::page_size(); }
 }  // namespace
 
 struct Block::Hold {
-  Ticket ticket;
+  Location location;
   pshm::Mapping shared;
   pshm::Mapping copy = {};
 };
 
-Block::Ticket Block::share(size_t size, uint32_t holders) {
-  const Ticket ticket = {job().region().allocate(header_size() + size), header_size() + size};
-  *job().region().map(ticket.offset, header_size()).as<Holders>() = holders;
-  return ticket;
+Block::Location Block::share(size_t size, uint32_t holders) {
+  const Location location = {job().region().allocate(header_size() + size), header_size() + size};
+  *job().region().map(location.offset, header_size()).as<Holders>() = holders;
+  return location;
 }
 
-Block::Block(const Ticket& ticket)
-    : hold_(new Hold{ticket, job().region().map(ticket.offset, ticket.size)}),
+Block::Block(const Location& location)
+    : hold_(new Hold{location, job().region().map(location.offset, location.size)}),
       data_(hold_->shared.data() + header_size()) {}
 
-Block Block::join(const Ticket& ticket) {
-  Block block(ticket);
+Block Block::join(const Location& location) {
+  Block block(location);
   ++*block.hold_->shared.as<Holders>();
   return block;
 }
 
-Block::Ticket Block::ticket() const { return hold_ ? hold_->ticket : Ticket{}; }
+Block::Location Block::location() const { return hold_ ? hold_->location : Location{}; }
 
 void Block::make_private() {
   if (!hold_) return;
-  hold_->copy = job().region().map_copy(hold_->ticket.offset, hold_->ticket.size);
+  hold_->copy = job().region().map_copy(hold_->location.offset, hold_->location.size);
   data_ = hold_->copy.data() + header_size();
 }
 
 void Block::discard() const {
-  if (hold_) pshm::discard(data_, hold_->ticket.size - header_size());
+  if (hold_) pshm::discard(data_, hold_->location.size - header_size());
 }
 
 void Block::LetGo::operator()(Hold* hold) const {
   const std::unique_ptr<Hold> held(hold);
-  if (--*held->shared.as<Holders>() == 0 && pshm::discard(held->shared.data(), held->ticket.size))
-    job().region().release(held->ticket.offset, held->ticket.size);
+  if (--*held->shared.as<Holders>() == 0 && pshm::discard(held->shared.data(), held->location.size))
+    job().region().release(held->location.offset, held->location.size);
 }
 
 }  // namespace nabe

@@ -13,7 +13,7 @@ namespace nabe {
 class Block {
  public:
   // What a neighbour needs to hold the same block.
-  struct Ticket {
+  struct Location {
     uint64_t offset = 0;
     uint64_t size = 0;
   };
@@ -21,12 +21,12 @@ class Block {
   Block() = default;
   explicit Block(size_t size) : own_(std::make_unique<std::byte[]>(size)), data_(own_.get()) {}
   // Exactly `holders` ranks, this one among them, must go on to hold it. Both throw.
-  static Ticket share(size_t size, uint32_t holders);
-  explicit Block(const Ticket& ticket);
+  static Location share(size_t size, uint32_t holders);
+  explicit Block(const Location& location);
   // One holder more, of a block that another will hold until this has returned.
-  static Block join(const Ticket& ticket);
+  static Block join(const Location& location);
 
-  Ticket ticket() const;  // zeros unless it is shared
+  Location location() const;  // zeros unless it is shared
 
   template <class Row>
   std::span<Row> rows(size_t count, size_t offset = 0) const {

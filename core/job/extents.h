@@ -14,8 +14,8 @@ enum ExtentName : uint32_t {
   kSegmentExtent,
   kServiceExtent,
   kFirstViewExtent,  // one for each endpoint index
-  kFirstDeskExtent = kFirstViewExtent + kMaxEndpoints
+  kFirstSlotExtent = kFirstViewExtent + kMaxEndpoints
 };
-static_assert(kFirstDeskExtent + kMaxTeams <= pshm::Region::kNames);
+static_assert(kFirstSlotExtent + kMaxTeams <= pshm::Region::kNames);
 
 }  // namespace nabe

@@ -12,7 +12,7 @@
 
 #include "core/config/machine.h"
 #include "core/config/settings.h"
-#include "core/job/roster.h"
+#include "core/job/host_state.h"
 
 extern "C" {
 [[gnu::visibility("default")]] volatile int gasnet_frozen = 0;
@@ -28,7 +28,7 @@ constexpr std::array kCrashes = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
 
 // Plain data, since a signal handler reads it.
 struct Reporter {
-  const Roster* roster = nullptr;
+  const HostState* host_state = nullptr;
   Rank rank = kNoRank;
   pid_t pid = 0;
   void (*last_words)(int) = nullptr;
@@ -39,7 +39,7 @@ struct Reporter {
 } constinit reporter;
 
 // A rank's forked children are not the rank.
-bool in_job() { return reporter.roster && reporter.pid == getpid(); }
+bool in_job() { return reporter.host_state && reporter.pid == getpid(); }
 
 void write_error(std::string_view text) {
   std::ignore = write(STDERR_FILENO, text.data(), text.size());
@@ -60,8 +60,8 @@ bool first_to_fail() {
 
 int failed_status() {
   if (!in_job()) return 1;
-  reporter.roster->decide({1, true}, reporter.rank);
-  return reporter.roster->verdict().value_or(Verdict{1}).status;
+  reporter.host_state->decide({1, true}, reporter.rank);
+  return reporter.host_state->outcome().value_or(JobOutcome{1}).status;
 }
 
 // A unit stays locked throughout a READ or WRITE, which may never end, or may be the caller's own.
@@ -90,7 +90,7 @@ void on_crash(int signal) {
   }
   if (in_job() && first_to_fail()) {
     if (reporter.freeze) freeze_for_debugger();
-    if (reporter.roster->decide({128 + signal, true}, reporter.rank)) {
+    if (reporter.host_state->decide({128 + signal, true}, reporter.rank)) {
       for (size_t i = 0; i < kCrashes.size(); ++i) {
         if (kCrashes[i] == signal) write_error(reporter.crash_lines[i].bytes.data());
       }
@@ -112,7 +112,7 @@ void fail(const char* call, const char* format, ...) {
   va_end(arguments);
 
   if (!first_to_fail()) _exit(failed_status());
-  if (reporter.freeze || !in_job() || reporter.roster->decide({1, true}, reporter.rank)) {
+  if (reporter.freeze || !in_job() || reporter.host_state->decide({1, true}, reporter.rank)) {
     print_line(prefixed(call, text.data()));
     if (reporter.backtrace.value_or(false)) print_backtrace(STDERR_FILENO);
   }
@@ -158,8 +158,8 @@ void flush_output() {
   if (_gfortran_flush_i4) flush_fortran();
 }
 
-void report_failures_to(const Roster& roster, Rank rank, void (*last_words)(int)) {
-  reporter.roster = &roster;
+void report_failures_to(const HostState& host_state, Rank rank, void (*last_words)(int)) {
+  reporter.host_state = &host_state;
   reporter.rank = rank;
   reporter.pid = getpid();
   reporter.last_words = last_words;
@@ -171,7 +171,7 @@ void stop_reporting() {
     if (sigaction(signal, nullptr, &action) == 0 && action.sa_handler == on_crash)
       std::signal(signal, SIG_DFL);
   }
-  reporter.roster = nullptr;
+  reporter.host_state = nullptr;
   reporter.rank = kNoRank;
 }
 

@@ -9,7 +9,7 @@
 
 namespace nabe {
 
-class Roster;
+class HostState;
 struct Settings;
 
 // Reports, and ends the job with status 1. `call` may be null. Works before start-up too.
@@ -41,9 +41,9 @@ void print_line(const std::string& text);
 // "rank 1 (pid 7 on HOST) was killed by SIGSEGV (Segmentation fault)".
 std::string describe_death(Rank rank, int pid, int signal);
 
-// From here on, a failure is this rank's and reaches the roster. `last_words` may be null, and
+// From here on, a failure is this rank's and reaches the host state. `last_words` may be null, and
 // runs just before a failed rank ends.
-void report_failures_to(const Roster& roster, Rank rank, void (*last_words)(int status));
+void report_failures_to(const HostState& host_state, Rank rank, void (*last_words)(int status));
 // Applies the settings, and reports each fatal signal that the program does not handle.
 void report_crashes(const Settings& settings);
 // Undoes both.

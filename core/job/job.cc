@@ -5,8 +5,8 @@
 #include "core/config/per_job.h"
 #include "core/job/fail.h"
 #include "core/job/low_descriptors.h"
+#include "core/job/neighborhood_monitor.h"
 #include "core/job/self_launch.h"
-#include "core/job/steward.h"
 #include "core/job/supervisor.h"
 #include "core/job/threads.h"
 #include "net/loader.h"
@@ -26,22 +26,22 @@ Layout one_host(Rank me, Rank ranks, uint32_t neighborhood_size) {
   return {std::move(hosts), Partition::of(first_of, me)};
 }
 
-Placement accept(Invitation& invitation) {
-  Roster roster(std::move(invitation.roster));
-  if (roster.records()[invitation.rank].phase != Phase::kStarting) {
+Placement accept(Handoff& handoff) {
+  HostState host_state(std::move(handoff.host_state));
+  if (host_state.records()[handoff.rank].phase != Phase::kStarting) {
     throw std::runtime_error(format_text(
         "another program has already run as rank %u; start each with its own `nabe run`",
-        invitation.rank));
+        handoff.rank));
   }
-  return {one_host(invitation.rank, roster.facts().members, roster.facts().neighborhood_size),
-          std::move(roster), std::move(invitation.region)};
+  return {one_host(handoff.rank, host_state.facts().members, host_state.facts().neighborhood_size),
+          std::move(host_state), std::move(handoff.region)};
 }
 
 Placement alone() {
-  Roster::Facts facts = {};
+  HostState::Facts facts = {};
   facts.members = facts.job_size = facts.neighborhood_size = 1;
   facts.program = FixedText<256>(program_invocation_name);
-  return {one_host(0, 1, 1), Roster(facts), pshm::Region::create()};
+  return {one_host(0, 1, 1), HostState(facts), pshm::Region::create()};
 }
 
 // A foreign launcher kills the other ranks as soon as one ends, so give them time to flush.
@@ -59,19 +59,19 @@ std::vector<std::string> plugin_folders(const Settings& settings, const std::str
 }
 
 std::vector<std::string> Job::plugin_folders() const {
-  return nabe::plugin_folders(settings_, roster().facts().plugin_folder.str());
+  return nabe::plugin_folders(settings_, host_state().facts().plugin_folder.str());
 }
 
 Job& Job::join(uint32_t ranks) {
-  std::optional<Invitation> invitation = Invitation::from_environment();
-  if (!invitation) {
+  std::optional<Handoff> handoff = Handoff::from_environment();
+  if (!handoff) {
     if (const std::optional<LauncherSigns> signs = detect_launcher()) return join_launched(*signs);
     Settings settings = read_settings();
     if (ranks != 0) settings.ranks = ranks;
     if (settings.ranks == 1) return *new Job(0, alone());
-    invitation = launch_self(settings);
+    handoff = launch_self(settings);
   }
-  return *new Job(invitation->rank, accept(*invitation));
+  return *new Job(handoff->rank, accept(*handoff));
 }
 
 Job& Job::join_launched(const LauncherSigns& signs) {
@@ -109,16 +109,17 @@ Job::Job(Rank rank, Placement placement, std::optional<Launcher> launcher,
       placement_(std::move(placement)),
       region_(std::move(placement_.region)),
       launcher_(std::move(launcher)),
-      exchange_(placement_.roster,
-                roster().facts().supervised ? rank : layout().neighborhoods.my_index()) {
+      exchange_(placement_.host_state,
+                host_state().facts().supervised ? rank : layout().neighborhoods.my_index()) {
   when_job_is_left([] { delete std::exchange(current_, nullptr); });
   record().pid = getpid();
   record().phase = Phase::kRunning;
-  report_failures_to(roster(), rank, launcher_ ? wait_for_the_others : nullptr);
+  report_failures_to(host_state(), rank, launcher_ ? wait_for_the_others : nullptr);
   settings_ = settings ? std::move(*settings) : guarded(nullptr, read_settings);
   report_crashes(settings_);
-  if (exchange_.me() == 0 && !roster().facts().supervised)
-    steward_ = guarded(nullptr, [this] { return std::make_unique<Steward>(roster()); });
+  if (exchange_.me() == 0 && !host_state().facts().supervised)
+    monitor_ =
+        guarded(nullptr, [this] { return std::make_unique<NeighborhoodMonitor>(host_state()); });
   current_ = this;
 }
 
@@ -129,11 +130,11 @@ IpAddress Job::ip() const {
   return placement_.leaders[layout().neighborhoods.my_part()].address.ip;
 }
 
-void Job::start_lifeline() {
+void Job::start_heartbeat() {
   if (!placement_.server) return;
-  lifeline_ =
-      std::make_unique<Lifeline>(roster(), std::move(placement_.tree), settings_.network_timeout);
-  steward_->keep(*lifeline_);
+  heartbeat_ = std::make_unique<Heartbeat>(host_state(), std::move(placement_.tree),
+                                           settings_.network_timeout);
+  monitor_->keep(*heartbeat_);
 }
 
 }  // namespace nabe

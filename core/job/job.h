@@ -12,8 +12,8 @@
 
 namespace nabe {
 
-class Lifeline;
-class Steward;
+class Heartbeat;
+class NeighborhoodMonitor;
 
 class Job {
  public:
@@ -26,14 +26,14 @@ class Job {
   ~Job();
 
   Rank rank() const { return rank_; }
-  Rank size() const { return roster().facts().job_size; }
+  Rank size() const { return host_state().facts().job_size; }
   const Placement& placement() const { return placement_; }
   const Layout& layout() const { return placement_.layout; }
   const Settings& settings() const { return settings_; }
-  const Roster& roster() const { return placement_.roster; }
-  Record& record() const { return roster().records()[exchange_.me()]; }
+  const HostState& host_state() const { return placement_.host_state; }
+  RankState& record() const { return host_state().records()[exchange_.me()]; }
   pshm::Region& region() { return region_; }
-  Steward* steward() const { return steward_.get(); }
+  NeighborhoodMonitor* monitor() const { return monitor_.get(); }
   // Null under a supervisor, and for a job of one.
   const Launcher* launcher() const { return launcher_ ? &*launcher_ : nullptr; }
   bool hosted() const { return launcher_ && !launcher_->table; }
@@ -66,7 +66,7 @@ class Job {
     return exchange_(value)(0);
   }
   // After the last agreement: neighborhoods that no supervisor watches now watch each other.
-  void start_lifeline();
+  void start_heartbeat();
 
  private:
   static Job& join_launched(const LauncherSigns& signs);
@@ -82,8 +82,8 @@ class Job {
   std::optional<Launcher> launcher_;
   Exchange exchange_;
   Settings settings_;
-  std::unique_ptr<Lifeline> lifeline_;
-  std::unique_ptr<Steward> steward_;
+  std::unique_ptr<Heartbeat> heartbeat_;
+  std::unique_ptr<NeighborhoodMonitor> monitor_;
 };
 
 inline Job& job() { return *Job::current(); }

@@ -12,8 +12,8 @@
 #include "core/config/per_job.h"
 #include "core/job/fail.h"
 #include "core/job/job.h"
+#include "core/job/neighborhood_monitor.h"
 #include "core/job/process.h"
-#include "core/job/steward.h"
 #include "core/job/supervisor.h"
 #include "core/job/threads.h"
 
@@ -27,7 +27,8 @@ constexpr auto kFarewellTime = 20s;
 
 const LifetimeHooks* hooks = nullptr;
 std::jthread* watcher = nullptr;
-std::atomic<bool> founder_ended = false;    // the thread that joined the job called pthread_exit
+std::atomic<bool> joining_thread_ended =
+    false;                                  // the thread that joined the job called pthread_exit
 std::atomic<pid_t> leaver = 0;              // the thread that runs the exit handlers
 std::atomic<bool> left_by_request = false;  // through exit_job()
 std::atomic<bool> abandoned = false;
@@ -60,7 +61,7 @@ void on_program_exit(int status, void* /*unused*/) {
   if (!is_rank()) return;
   begin_leaving();
   own_status = status & 0xff;
-  if (own_status != 0) job().roster().decide({status, false}, job().rank());
+  if (own_status != 0) job().host_state().decide({status, false}, job().rank());
 }
 
 // Peers may still read this rank's segment through it, and a foreign launcher would take an
@@ -81,17 +82,17 @@ void leave_launcher() {
 }
 
 void linger() {
-  const Roster& roster = job().roster();
+  const HostState& host_state = job().host_state();
   const Clock::time_point start = Clock::now();
-  while (!roster.await_finish(1s)) {
+  while (!host_state.await_finish(1s)) {
   }
   // The ranks that were cut short end with this one's status, and the launcher may blame any.
-  const Verdict verdict = roster.verdict().value_or(Verdict{});
-  if (job().launcher() && verdict.status != 0 && !verdict.urgent &&
-      roster.decided_by() == job().rank() &&
+  const JobOutcome outcome = host_state.outcome().value_or(JobOutcome{});
+  if (job().launcher() && outcome.status != 0 && !outcome.urgent &&
+      host_state.decided_by() == job().rank() &&
       Clock::now() - start > job().settings().exit_grace / 2) {
     print_line(format_text("rank %u exited with status %d, which ended the job", job().rank(),
-                           verdict.status));
+                           outcome.status));
   }
 }
 
@@ -99,12 +100,12 @@ void linger() {
 [[gnu::destructor(101)]] void on_process_end() {
   if (!is_rank()) return;
   if (must_linger()) flush_output();
-  job().roster().depart(job().record());
+  job().host_state().depart(job().record());
   if (must_linger()) linger();
   hooks->finished();
   leave_launcher();
   // A foreign launcher passes on the first failure that it sees, and all ranks end together.
-  const int status = job().roster().verdict().value_or(Verdict{}).status;
+  const int status = job().host_state().outcome().value_or(JobOutcome{}).status;
   if (job().launcher() && own_status != 0 && own_status != status) _exit(status);
 }
 
@@ -128,15 +129,15 @@ class Watcher {
  public:
   void run(std::promise<void>& present) {
     job().record().presence.claim();
-    if (job().steward()) roster_.overseer().claim();
+    if (job().monitor()) host_state_.overseer().claim();
     present.set_value();
-    if (!roster_.facts().supervised) coroner_.emplace();
+    if (!host_state_.facts().supervised) death_report_.emplace();
     for (Clock::time_point next_tick = Clock::now() + kWatcherTick;
-         !outlives_job || !roster_.await_finish(0s);) {
-      if (job().steward() && coroner_) {
-        job().steward()->attend(*coroner_);
+         !outlives_job || !host_state_.await_finish(0s);) {
+      if (job().monitor() && death_report_) {
+        job().monitor()->attend(*death_report_);
       } else {
-        roster_.await_verdict(roster_.verdict() ? 20ms : kWatcherTick);
+        host_state_.await_outcome(host_state_.outcome() ? 20ms : kWatcherTick);
         check_overseer();
       }
       if (Clock::now() >= next_tick) {
@@ -144,58 +145,58 @@ class Watcher {
         job().record().publish(hooks->observe());
         if (launcher_ != 0 && has_ended(launcher_)) report_lost_launcher(launcher_);
         // A process ends with its last thread, and the library's must not count.
-        if (founder_ended && count_threads(false) == 0) {
-          founder_ended = false;
+        if (joining_thread_ended && count_threads(false) == 0) {
+          joining_thread_ended = false;
           start_thread("exit", [] { std::exit(0); });
         }
       }
-      if (const std::optional<Verdict> verdict = roster_.verdict()) obey(*verdict);
+      if (const std::optional<JobOutcome> outcome = host_state_.outcome()) obey(*outcome);
     }
     job().record().presence.withdraw();
-    if (job().steward()) roster_.overseer().withdraw();
+    if (job().monitor()) host_state_.overseer().withdraw();
   }
 
  private:
   void check_overseer() const {
-    if (!roster_.overseer().lost() || roster_.await_finish(0s)) return;
-    if (coroner_) {
-      coroner_->report_loss(roster_, roster_.records()[0]);
+    if (!host_state_.overseer().lost() || host_state_.await_finish(0s)) return;
+    if (death_report_) {
+      death_report_->report_loss(host_state_, host_state_.records()[0]);
     } else {
-      report_lost_launcher(roster_.facts().overseer);
+      report_lost_launcher(host_state_.facts().overseer);
     }
   }
 
   void report_lost_launcher(pid_t pid) const {
-    if (!roster_.decide({1, true}, kNoRank)) return;
+    if (!host_state_.decide({1, true}, kNoRank)) return;
     print_line(format_text("the launcher (pid %d on %s) was killed", pid, host_name().c_str()));
   }
 
-  void obey(const Verdict& verdict) {
+  void obey(const JobOutcome& outcome) {
     const Clock::duration now = age_.elapsed();
     if (!decided_) decided_ = now;
-    if (verdict.urgent && !urgent_) {
+    if (outcome.urgent && !urgent_) {
       urgent_ = now;
       if (job().launcher()) flush_output();
     }
-    if (urgent_ && now - *urgent_ > kUrgentGrace) end(verdict);
+    if (urgent_ && now - *urgent_ > kUrgentGrace) end(outcome);
 
     const Clock::duration grace = job().settings().exit_grace;
     const Clock::duration late = now - *decided_ - grace;
-    Record& record = job().record();
+    RankState& record = job().record();
     if (late < 0s) return;
-    if (!roster_.facts().supervised && late > kLeavingGraces * grace + kKillDelay) {
+    if (!host_state_.facts().supervised && late > kLeavingGraces * grace + kKillDelay) {
       fail(nullptr, "a rank did not finish exiting; see NABE_EXIT_GRACE");
     }
     if (record.phase == Phase::kGone) {
-      if (record.cut_short && roster_.await_finish(0s)) end(verdict);
+      if (record.cut_short && host_state_.await_finish(0s)) end(outcome);
       return;
     }
     if (record.phase == Phase::kLeaving ? exit_handlers_may_finish() : running_quit_handler(late))
       return;
     record.cut_short = true;
-    if (!job().launcher()) end(verdict);
+    if (!job().launcher()) end(outcome);
     flush_output();
-    roster_.depart(record);
+    host_state_.depart(record);
   }
 
   // The destructor of a condition variable, for one, waits for ever for threads that wait on it.
@@ -213,16 +214,16 @@ class Watcher {
     return quit_sent_ && late < kQuitHandlerTime;
   }
 
-  [[noreturn]] static void end(const Verdict& verdict) {
+  [[noreturn]] static void end(const JobOutcome& outcome) {
     job().record().cut_short = job().record().phase != Phase::kGone;
     flush_output();
-    if (!verdict.urgent) leave_launcher();
-    _exit(verdict.status);
+    if (!outcome.urgent) leave_launcher();
+    _exit(outcome.status);
   }
 
-  const Roster& roster_ = job().roster();
+  const HostState& host_state_ = job().host_state();
   pid_t launcher_ = job().launcher() ? job().launcher()->pid : 0;
-  std::optional<Coroner> coroner_;  // where no supervisor has one
+  std::optional<DeathReport> death_report_;  // where no supervisor has one
   Stopwatch age_;
   std::optional<Clock::duration> decided_;  // each is an age
   std::optional<Clock::duration> urgent_;
@@ -244,13 +245,13 @@ void watch_lifetime(LifetimeHooks given) {
     stay_loaded();
     on_exit(on_program_exit, nullptr);
     pthread_key_t created = 0;
-    pthread_key_create(&created, [](void*) { founder_ended = true; });
+    pthread_key_create(&created, [](void*) { joining_thread_ended = true; });
     return created;
   }();
   if (gettid() == getpid()) {
     thread_local const MainThreadExit notice;
   }
-  pthread_setspecific(key, &founder_ended);
+  pthread_setspecific(key, &joining_thread_ended);
   // Until the watcher has claimed this rank's presence, the rank's death would go unseen.
   std::promise<void>& present = keep_for_job(std::promise<void>());
   const std::future<void> claimed = present.get_future();
@@ -261,7 +262,7 @@ void watch_lifetime(LifetimeHooks given) {
 
 void leave_and_go_on() {
   outlives_job = true;
-  job().roster().depart(job().record());
+  job().host_state().depart(job().record());
   watcher->join();
   hooks = nullptr;
   outlives_job = serves_neighbours = false;
@@ -275,7 +276,7 @@ void abandon_exit_handlers() {
 
 void exit_job(int status) {
   if (is_rank()) {
-    job().roster().decide({status, false}, job().rank());
+    job().host_state().decide({status, false}, job().rank());
     if (!begin_leaving()) {
       for (;;) pause();  // only one thread may run exit()
     }

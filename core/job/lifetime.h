@@ -1,10 +1,10 @@
-// How a rank ends. Once a verdict is in, every rank ends within its grace with its output written,
+// How a rank ends. Once an outcome is in, every rank ends within its grace with its output written,
 // whatever it was doing; a rank that others may still need stays until all have left.
 #pragma once
 
 #include <functional>
 
-#include "core/job/roster.h"
+#include "core/job/host_state.h"
 
 namespace nabe {
 
@@ -24,7 +24,7 @@ void leave_and_go_on();
 
 // Neighbours may need this process after its program has left, as other neighborhoods always may.
 void stay_until_all_have_left();
-// After a verdict, from a thread that waits for what can never come. If it is running the exit
+// After an outcome, from a thread that waits for what can never come. If it is running the exit
 // handlers, they get no more time than a rank that is not exiting.
 void abandon_exit_handlers();
 

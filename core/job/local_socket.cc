@@ -13,7 +13,7 @@
 
 #include "core/config/machine.h"
 #include "core/config/quantity.h"
-#include "core/job/roster.h"
+#include "core/job/host_state.h"
 
 namespace nabe {
 namespace {
@@ -122,32 +122,32 @@ std::optional<std::vector<Descriptor>> receive_descriptors(const Descriptor& soc
   return files;
 }
 
-StatusDesk::StatusDesk()
+StatusServer::StatusServer()
     : listener_(listen_locally(status_prefix() + format_text("%" PRIx64, random_secret()[0]))),
       cookie_(cookie_of(listener_)) {}
 
-int StatusDesk::fd() const { return cookie_of(listener_) == cookie_ ? listener_.get() : -1; }
+int StatusServer::fd() const { return cookie_of(listener_) == cookie_ ? listener_.get() : -1; }
 
-void StatusDesk::serve(const Descriptor& roster) const {
+void StatusServer::serve(const Descriptor& host_state) const {
   if (fd() < 0) return;
   while (const Descriptor visitor = accept_locally(listener_))
-    send_descriptors(visitor, std::array{roster.get()});
+    send_descriptors(visitor, std::array{host_state.get()});
 }
 
-std::vector<Descriptor> StatusDesk::visit_all() {
+std::vector<Descriptor> StatusServer::visit_all() {
   std::set<std::string> names;
   std::istringstream words(read_file("/proc/net/unix"));
   for (std::string word; words >> word;) {
     if (word.starts_with("@" + status_prefix())) names.insert(word.substr(1));
   }
-  std::vector<Descriptor> rosters;
+  std::vector<Descriptor> host_states;
   for (const std::string& name : names) {
     const Descriptor socket = connect_locally(name);
     if (!socket) continue;
     if (auto files = receive_descriptors(socket, 1000))
-      std::ranges::move(*files, std::back_inserter(rosters));
+      std::ranges::move(*files, std::back_inserter(host_states));
   }
-  return rosters;
+  return host_states;
 }
 
 }  // namespace nabe

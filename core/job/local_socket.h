@@ -29,15 +29,15 @@ bool send_descriptors(const pshm::Descriptor& socket, std::span<const int> files
 std::optional<std::vector<pshm::Descriptor>> receive_descriptors(const pshm::Descriptor& socket,
                                                                  int timeout_ms);
 
-// Hands a job's roster to `nabe status`.
-class StatusDesk {
+// Hands a job's host state to `nabe status`.
+class StatusServer {
  public:
-  StatusDesk();
+  StatusServer();
   // Negative once the program has closed it, or has put another file in its place.
   int fd() const;
-  void serve(const pshm::Descriptor& roster) const;
+  void serve(const pshm::Descriptor& host_state) const;
 
-  // The roster of each of this user's jobs that answers.
+  // The host state of each of this user's jobs that answers.
   static std::vector<pshm::Descriptor> visit_all();
 
  private:

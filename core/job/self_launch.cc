@@ -24,9 +24,9 @@ std::string restart_variable() { return format_text("NABE_RESTART_%d", getpid())
 
 std::string own_program() { return std::filesystem::read_symlink("/proc/self/exe"); }
 
-Invitation supervise(LaunchPlan plan) {
+Handoff supervise(LaunchPlan plan) {
   Supervisor supervisor(std::move(plan));
-  if (std::optional<Invitation> invitation = supervisor.start()) return std::move(*invitation);
+  if (std::optional<Handoff> handoff = supervisor.start()) return std::move(*handoff);
   _exit(supervisor.run());
 }
 
@@ -58,7 +58,7 @@ Invitation supervise(LaunchPlan plan) {
 
 }  // namespace
 
-Invitation launch_self(const Settings& settings) {
+Handoff launch_self(const Settings& settings) {
   if (count_threads() > 1) restart(settings.ranks);
   LaunchPlan plan;
   plan.settings = settings;

@@ -3,12 +3,12 @@
 #pragma once
 
 #include "core/config/settings.h"
-#include "core/job/invitation.h"
+#include "core/job/handoff.h"
 
 namespace nabe {
 
 // Returns only in the ranks. A fork would lose the program's other threads, so if it has any, it
 // starts afresh as it was first started, and each rank runs it from the top. Throws.
-Invitation launch_self(const Settings& settings);
+Handoff launch_self(const Settings& settings);
 
 }  // namespace nabe

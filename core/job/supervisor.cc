@@ -12,9 +12,9 @@
 #include <cstring>
 #include <iostream>
 
-#include "core/job/census.h"
 #include "core/job/fail.h"
-#include "core/job/knock.h"
+#include "core/job/job_summary.h"
+#include "core/job/memory_request.h"
 #include "core/job/process.h"
 
 namespace nabe {
@@ -26,8 +26,8 @@ using pshm::Descriptor;
 constexpr std::array kEndingSignals = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
 constexpr std::array kForwardedSignals = {SIGUSR1, SIGUSR2};
 
-Roster::Facts facts_for(const LaunchPlan& plan) {
-  Roster::Facts facts = {};
+HostState::Facts facts_for(const LaunchPlan& plan) {
+  HostState::Facts facts = {};
   facts.members = facts.job_size = plan.settings.ranks;
   facts.neighborhood_size =
       std::min(plan.settings.neighborhood_size ? plan.settings.neighborhood_size : kNoRank,
@@ -62,9 +62,9 @@ void execute(const std::string& program, std::vector<std::string> arguments) {
   execvp(program.c_str(), pointers.data());
 }
 
-Supervisor::Supervisor(LaunchPlan plan) : plan_(std::move(plan)), roster_(facts_for(plan_)) {}
+Supervisor::Supervisor(LaunchPlan plan) : plan_(std::move(plan)), host_state_(facts_for(plan_)) {}
 
-std::optional<Invitation> Supervisor::start() {
+std::optional<Handoff> Supervisor::start() {
   // Each rank would print again what is buffered now.
   std::cout.flush();
   fflush(nullptr);
@@ -83,16 +83,17 @@ std::optional<Invitation> Supervisor::start() {
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   earlier_children_ = children();
   program_timers_ = take_timers();
-  roster_.overseer().claim();
+  host_state_.overseer().claim();
 
-  for (Rank rank = 0; rank < roster_.facts().members; ++rank) roster_.records()[rank].rank = rank;
+  for (Rank rank = 0; rank < host_state_.facts().members; ++rank)
+    host_state_.records()[rank].rank = rank;
   // It holds a descriptor for each neighborhood.
   getrlimit(RLIMIT_NOFILE, &program_descriptors_);
   const rlimit all = {program_descriptors_.rlim_max, program_descriptors_.rlim_max};
   setrlimit(RLIMIT_NOFILE, &all);
-  if (!plan_.program.empty()) listener_ = listen_locally(knock_socket(door_.socket));
-  for (Rank rank = 0; rank < roster_.facts().members && !roster_.verdict(); ++rank) {
-    if (rank % roster_.facts().neighborhood_size == 0) {
+  if (!plan_.program.empty()) listener_ = listen_locally(memory_socket(door_.socket));
+  for (Rank rank = 0; rank < host_state_.facts().members && !host_state_.outcome(); ++rank) {
+    if (rank % host_state_.facts().neighborhood_size == 0) {
       if (!listener_) regions_.clear();
       regions_.push_back(pshm::Region::create());
     }
@@ -100,23 +101,23 @@ std::optional<Invitation> Supervisor::start() {
     if (pid == 0) return become_rank(rank);
     if (pid > 0) {
       ranks_[pid] = rank;
-    } else if (const int error = errno; roster_.decide({1, true}, kNoRank)) {
+    } else if (const int error = errno; host_state_.decide({1, true}, kNoRank)) {
       print_line(format_text("cannot start rank %u of %u: %s (see ulimit -u)", rank,
-                             roster_.facts().members, strerror(error)));
+                             host_state_.facts().members, strerror(error)));
     }
   }
   return std::nullopt;
 }
 
-Invitation Supervisor::become_rank(Rank rank) {
+Handoff Supervisor::become_rank(Rank rank) {
   Descriptor region = std::move(regions_.back());
   regions_.clear();
   region =
       Descriptor::keep(region.release(), "dup");  // at a number that the program's limit allows
   setrlimit(RLIMIT_NOFILE, &program_descriptors_);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
-  if (getppid() != roster_.facts().overseer) _exit(1);
-  roster_.records()[rank].pid = getpid();
+  if (getppid() != host_state_.facts().overseer) _exit(1);
+  host_state_.records()[rank].pid = getpid();
   if (rank != 0) {
     __fpurge(stdin);
     Descriptor nothing(open("/dev/null", O_RDONLY));
@@ -129,15 +130,15 @@ Invitation Supervisor::become_rank(Rank rank) {
     setitimer(which, &program_timers_[which], nullptr);
   }
 
-  Invitation invitation = {rank, Descriptor::keep(dup(roster_.file().get()), "dup"),
-                           std::move(region)};
-  if (plan_.program.empty()) return invitation;
+  Handoff handoff = {rank, Descriptor::keep(dup(host_state_.file().get()), "dup"),
+                     std::move(region)};
+  if (plan_.program.empty()) return handoff;
 
-  invitation.export_for_exec(door_);
+  handoff.export_for_exec(door_);
   execute(plan_.program, plan_.arguments);
   const int error = errno;
   const int status = error == ENOENT ? 127 : 126;
-  if (roster_.decide({status, true}, rank)) {
+  if (host_state_.decide({status, true}, rank)) {
     const bool here = error == ENOENT && plan_.program.find('/') == std::string::npos &&
                       access(plan_.program.c_str(), X_OK) == 0;
     print_line("cannot run " + plan_.program + ": " + strerror(error) +
@@ -150,43 +151,43 @@ int Supervisor::run() {
   signal(SIGPIPE, SIG_IGN);
   const Descriptor signals =
       Descriptor::keep(signalfd(-1, &watched_, SFD_CLOEXEC | SFD_NONBLOCK), "signalfd");
-  const StatusDesk desk;
-  for (Clock::time_point next_census = Clock::now() + 200ms; reap(), !ranks_.empty();) {
+  const StatusServer slot;
+  for (Clock::time_point next_summary = Clock::now() + 200ms; reap(), !ranks_.empty();) {
     std::array<pollfd, 3> ready = {
-        {{signals.get(), POLLIN, 0}, {desk.fd(), POLLIN, 0}, {listener_.get(), POLLIN, 0}}};
+        {{signals.get(), POLLIN, 0}, {slot.fd(), POLLIN, 0}, {listener_.get(), POLLIN, 0}}};
     poll(ready.data(), ready.size(), 50);
     take_signals(signals);
-    if (ready[1].revents != 0) desk.serve(roster_.file());
-    if (ready[2].revents != 0) invite_again();
-    if (Clock::now() >= next_census) {
+    if (ready[1].revents != 0) slot.serve(host_state_.file());
+    if (ready[2].revents != 0) hand_off_again();
+    if (Clock::now() >= next_summary) {
       notice_wrapped_ranks();
-      if (std::ranges::none_of(roster_.records(), [](const Record& record) {
+      if (std::ranges::none_of(host_state_.records(), [](const RankState& record) {
             return record.phase == Phase::kStarting;
           }))
         regions_.clear();
-      announce(take_census(roster_), roster_);
-      next_census = Clock::now() + 200ms;
+      announce(summarize(host_state_), host_state_);
+      next_summary = Clock::now() + 200ms;
     }
     enforce_deadlines();
   }
-  const Verdict verdict = roster_.verdict().value_or(Verdict{});
-  if (verdict.status != 0 || killed_) end_descendants();
-  report_early_exit(verdict);
+  const JobOutcome outcome = host_state_.outcome().value_or(JobOutcome{});
+  if (outcome.status != 0 || killed_) end_descendants();
+  report_early_exit(outcome);
   if (interrupted_) {  // so that a shell running a script stops too
     signal(SIGINT, SIG_DFL);
     raise(SIGINT);
     pthread_sigmask(SIG_UNBLOCK, &watched_, nullptr);
   }
-  return verdict.status;
+  return outcome.status;
 }
 
-void Supervisor::invite_again() const {
+void Supervisor::hand_off_again() const {
   const auto files_for = [this](Rank rank) {
-    const size_t neighborhood = rank / roster_.facts().neighborhood_size;
+    const size_t neighborhood = rank / host_state_.facts().neighborhood_size;
     if (neighborhood >= regions_.size()) return std::vector<int>();
-    return std::vector{roster_.file().get(), regions_[neighborhood].get()};
+    return std::vector{host_state_.file().get(), regions_[neighborhood].get()};
   };
-  Doorkeeper{door_.secret, roster_.facts().members, files_for}.answer(listener_);
+  MemoryServer{door_.secret, host_state_.facts().members, files_for}.answer(listener_);
 }
 
 void Supervisor::take_signals(const Descriptor& signals) {
@@ -194,7 +195,7 @@ void Supervisor::take_signals(const Descriptor& signals) {
     const int signal = static_cast<int>(info.ssi_signo);
     if (signal == SIGCHLD) continue;
     if (std::ranges::count(kEndingSignals, signal) != 0) {
-      roster_.decide({128 + signal, true}, kNoRank);
+      host_state_.decide({128 + signal, true}, kNoRank);
       interrupted_ |= signal == SIGINT;
     }
     // A terminal has already sent it to every rank.
@@ -208,19 +209,19 @@ void Supervisor::reap() {
     const auto entry = ranks_.extract(pid);
     if (entry.empty()) continue;
     judge(entry.mapped(), wait_status);
-    note_end(roster_.records()[entry.mapped()]);
+    note_end(host_state_.records()[entry.mapped()]);
   }
 }
 
-void Supervisor::note_end(Record& record) const {
+void Supervisor::note_end(RankState& record) const {
   record.ended = true;
-  roster_.depart(record);
+  host_state_.depart(record);
 }
 
 void Supervisor::judge(Rank rank, int wait_status) {
-  Record& record = roster_.records()[rank];
+  RankState& record = host_state_.records()[rank];
   if (WIFEXITED(wait_status)) {
-    if (WEXITSTATUS(wait_status) != 0) roster_.decide({WEXITSTATUS(wait_status), false}, rank);
+    if (WEXITSTATUS(wait_status) != 0) host_state_.decide({WEXITSTATUS(wait_status), false}, rank);
     return;
   }
   const int signal = WTERMSIG(wait_status);
@@ -228,34 +229,35 @@ void Supervisor::judge(Rank rank, int wait_status) {
     record.cut_short = true;
     return;
   }
-  if (!roster_.decide({128 + signal, true}, rank) || signal == SIGPIPE || ending_signal_pending()) {
+  if (!host_state_.decide({128 + signal, true}, rank) || signal == SIGPIPE ||
+      ending_signal_pending()) {
     return;
   }
   std::string text = describe_death(rank, record.pid, signal);
   if (record.phase == Phase::kStarting) text += " before it joined the job";
   if (record.phase >= Phase::kLeaving) text += " on its way out";
-  print_line(signal == SIGKILL ? text + coroner_.suspicion() : text);
+  print_line(signal == SIGKILL ? text + death_report_.suspicion() : text);
 }
 
 // A wrapper may go on long after its rank. The status is still the wrapper's to give.
 void Supervisor::notice_wrapped_ranks() const {
   for (const auto& [pid, rank] : ranks_) {
-    Record& record = roster_.records()[rank];
+    RankState& record = host_state_.records()[rank];
     if (record.pid != pid && record.presence.lost()) note_end(record);
   }
 }
 
 void Supervisor::enforce_deadlines() {
   const Clock::duration now = age_.elapsed();
-  const std::optional<Verdict> verdict = roster_.verdict();
+  const std::optional<JobOutcome> outcome = host_state_.outcome();
   if (plan_.timeout && now > *plan_.timeout) {
     plan_.timeout.reset();
-    if (plan_.on_timeout) plan_.on_timeout(roster_);
-    roster_.decide({kTimedOut, true}, kNoRank);
+    if (plan_.on_timeout) plan_.on_timeout(host_state_);
+    host_state_.decide({kTimedOut, true}, kNoRank);
   }
-  if (!verdict) return;
+  if (!outcome) return;
   if (!decided_) decided_ = now;
-  if (!urgent_ && verdict->urgent) urgent_ = now;
+  if (!urgent_ && outcome->urgent) urgent_ = now;
   if (urgent_ && now - *urgent_ > kKillDelay) {
     killed_ = true;
     signal_ranks(SIGKILL);
@@ -266,11 +268,11 @@ void Supervisor::enforce_deadlines() {
   if (late < plan_.settings.exit_grace) return;
   const bool overdue = late > kLeavingGraces * plan_.settings.exit_grace;
   for (const auto& [pid, rank] : ranks_) {
-    Record& record = roster_.records()[rank];
+    RankState& record = host_state_.records()[rank];
     if (record.phase < Phase::kLeaving || record.cut_short) {
       killed_ = true;
       kill(pid, SIGKILL);
-    } else if (overdue && roster_.decide({1, true}, rank)) {
+    } else if (overdue && host_state_.decide({1, true}, rank)) {
       print_line(format_text("rank %u did not finish exiting; see NABE_EXIT_GRACE", rank));
     }
   }
@@ -279,7 +281,7 @@ void Supervisor::enforce_deadlines() {
 void Supervisor::signal_ranks(int signal) const {
   for (const auto& [pid, rank] : ranks_) {
     // SIGKILL would cut the core file short.
-    if (rank != roster_.decided_by() || !dumps_core(pid)) kill(pid, signal);
+    if (rank != host_state_.decided_by() || !dumps_core(pid)) kill(pid, signal);
   }
 }
 
@@ -293,12 +295,12 @@ void Supervisor::end_descendants() const {
   }
 }
 
-void Supervisor::report_early_exit(const Verdict& verdict) const {
-  const auto ended =
-      std::ranges::count_if(roster_.records(), [](const Record& r) { return r.cut_short.load(); });
-  if (verdict.status != 0 && !verdict.urgent && ended != 0) {
+void Supervisor::report_early_exit(const JobOutcome& outcome) const {
+  const auto ended = std::ranges::count_if(host_state_.records(),
+                                           [](const RankState& r) { return r.cut_short.load(); });
+  if (outcome.status != 0 && !outcome.urgent && ended != 0) {
     print_line(format_text("rank %u exited with status %d, which ended %td other rank%s",
-                           roster_.decided_by(), verdict.status, ended, ended == 1 ? "" : "s"));
+                           host_state_.decided_by(), outcome.status, ended, ended == 1 ? "" : "s"));
   }
 }
 

@@ -14,13 +14,13 @@
 #include <vector>
 
 #include "core/config/settings.h"
-#include "core/job/coroner.h"
-#include "core/job/invitation.h"
-#include "core/job/roster.h"
+#include "core/job/death_report.h"
+#include "core/job/handoff.h"
+#include "core/job/host_state.h"
 
 namespace nabe {
 
-// After an urgent verdict: when ranks end themselves, and when the supervisor kills them.
+// After an urgent outcome: when ranks end themselves, and when the supervisor kills them.
 inline constexpr auto kUrgentGrace = std::chrono::milliseconds(250);
 inline constexpr auto kKillDelay = std::chrono::milliseconds(600);
 // A rank that is already running its exit handlers gets this many times NABE_EXIT_GRACE.
@@ -33,7 +33,7 @@ struct LaunchPlan {
   std::string plugin_folder;
   std::function<void(Rank)> in_child;
   std::optional<Clock::duration> timeout;
-  std::function<void(const Roster&)> on_timeout;
+  std::function<void(const HostState&)> on_timeout;
 };
 
 // Stops this process's interval timers, which neither a fork nor an exec treats as a rank needs.
@@ -48,26 +48,26 @@ class Supervisor {
 
   explicit Supervisor(LaunchPlan plan);
 
-  // Forks the ranks. Returns an invitation in each rank that does not exec, and nothing here.
-  std::optional<Invitation> start();
+  // Forks the ranks. Returns a handoff in each rank that does not exec, and nothing here.
+  std::optional<Handoff> start();
   int run();
 
  private:
-  Invitation become_rank(Rank rank);
-  void invite_again() const;
+  Handoff become_rank(Rank rank);
+  void hand_off_again() const;
   void take_signals(const pshm::Descriptor& signals);
   void reap();
-  void note_end(Record& record) const;
+  void note_end(RankState& record) const;
   void judge(Rank rank, int wait_status);
   void notice_wrapped_ranks() const;
   void enforce_deadlines();
   void signal_ranks(int signal) const;
   void end_descendants() const;
-  void report_early_exit(const Verdict& verdict) const;
+  void report_early_exit(const JobOutcome& outcome) const;
 
   LaunchPlan plan_;
-  Roster roster_;
-  SupervisorDoor door_;
+  HostState host_state_;
+  SupervisorSocket door_;
   pshm::Descriptor listener_;              // where the ranks exec
   std::vector<pshm::Descriptor> regions_;  // until all ranks have joined
   rlimit program_descriptors_ = {};
@@ -77,7 +77,7 @@ class Supervisor {
   Timers program_timers_ = {};
   std::set<pid_t> earlier_children_;
   std::map<pid_t, Rank> ranks_;
-  Coroner coroner_;
+  DeathReport death_report_;
   Stopwatch age_;
   std::optional<Clock::duration> decided_;  // each is an age
   std::optional<Clock::duration> urgent_;

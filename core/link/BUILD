@@ -17,7 +17,7 @@ nabe_library(
     srcs = [
         "departures.cc",
         "inquiry.cc",
-        "keeper.cc",
+        "network_thread.cc",
         "link.cc",
         "network.cc",
         "offers.cc",

@@ -36,8 +36,8 @@ std::optional<uint64_t> Link::inquire(Rank rank, uint32_t address) {
 void Link::answer_inquiry(Rank source, uint32_t address) {
   // In this order: a rank that ends the job decides so before it leaves.
   const Presence presence = {job().record().phase == Phase::kGone,
-                             job().roster().verdict().has_value(),
-                             clerks_.collectives_begun(address)};
+                             job().host_state().outcome().has_value(),
+                             receiver_.collectives_begun(address)};
   sender_.append(source, Class::kPresence, address, {bytes_of(presence)});
 }
 
@@ -46,8 +46,8 @@ void Link::take_presence(Rank source, uint32_t address, Bytes answer) {
   const auto presence = load<Presence>(answer.data());
   Inquiry& inquiry = inquiries_[source];
   inquiry.next = Clock::now();
-  // Until the verdict is here too, the departure would look like the program's mistake.
-  if (!presence.has_left || (presence.job_is_ending && !job().roster().verdict())) {
+  // Until the outcome is here too, the departure would look like the program's mistake.
+  if (!presence.has_left || (presence.job_is_ending && !job().host_state().outcome())) {
     inquiry.next += kBetweenInquiries;
     return;
   }

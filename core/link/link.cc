@@ -18,16 +18,16 @@ constexpr auto kLongestHold = 400ms;
 
 }  // namespace
 
-Link::Link(Job& job, const LocalCpus& local, const Clerks& clerks)
-    : clerks_(clerks),
-      expected_{job.roster().facts().secret, job.size()},
+Link::Link(Job& job, const LocalCpus& local, const Receiver& receiver)
+    : receiver_(receiver),
+      expected_{job.host_state().facts().secret, job.size()},
       network_(with_signals_blocked(
           [&] { return Network(job, local, events_for(this), [] { engine.ring(); }); })),
       sender_(network_, job),
-      keeper_bell_(pshm::Descriptor::keep(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd")) {
+      thread_bell_(pshm::Descriptor::keep(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd")) {
   engine.attach(Engine::kNetwork, *this);
   engine.want(Engine::kNetwork, true);
-  keeper_ = start_stoppable_thread("network", std::bind_front(&Link::keep, this));
+  thread_ = start_stoppable_thread("network", std::bind_front(&Link::keep, this));
 }
 
 bool Link::has_room(Rank rank, Class kind) {
@@ -135,7 +135,7 @@ void Link::note_work_started() {
   appended_ = true;
   if (parked_) {
     polled_ = true;  // so that it looks in after a tick, and not at once
-    call_keeper();
+    wake_thread();
   }
 }
 
@@ -183,7 +183,7 @@ void Link::resting(bool to_sleep) {
   const Lock lock(mutex_);
   sender_.flush();
   polled_ = false;
-  if (!parked_) call_keeper();
+  if (!parked_) wake_thread();
 }
 
 }  // namespace nabe::link

@@ -12,12 +12,12 @@
 namespace nabe::link {
 
 // Takes the records that need no handler. Called with the link's lock held, on any thread.
-struct Clerks {
+struct Receiver {
   // Returns false if the answer will follow, through Link::send_answer().
   bool (*serve)(Rank source, uint64_t tag, Bytes request, std::vector<std::byte>& answer);
   // Returns what the request was charged.
   uint32_t (*answered)(Rank source, uint64_t tag, Bytes answer);
-  void (*letter)(Rank source, Bytes letter);
+  void (*message)(Rank source, Bytes message);
   // Answers an inquiry: how many collectives this rank has begun on the team with that address.
   uint64_t (*collectives_begun)(uint32_t address);
 };
@@ -43,14 +43,14 @@ struct Transfer {
 class Link final : public Source {
  public:
   // Collective. Throws.
-  Link(Job& job, const LocalCpus& local, const Clerks& clerks);
+  Link(Job& job, const LocalCpus& local, const Receiver& receiver);
 
   const Network& network() const { return network_; }
 
   bool has_room(Rank rank, Class kind);
   // A service counts `charge` against its window, and a message its own size.
   bool try_send(Rank rank, Class kind, uint64_t tag, Body body, uint32_t charge = 0);
-  void send_letter(Rank rank, Body body) { send_at_once(rank, Class::kLetter, 0, body); }
+  void send_letter(Rank rank, Body body) { send_at_once(rank, Class::kCollective, 0, body); }
   void send_answer(Rank rank, uint64_t tag, Body body) {
     send_at_once(rank, Class::kAnswer, tag, body);
   }
@@ -68,7 +68,7 @@ class Link final : public Source {
   void withdraw(nabe_net_window* window);
 
   // Nothing, until the rank has said that it has left the job and all that it sent has arrived;
-  // then what Clerks::collectives_begun gave there. Each call may ask it again.
+  // then what Receiver::collectives_begun gave there. Each call may ask it again.
   std::optional<uint64_t> inquire(Rank rank, uint32_t address);
   // For a rank on this host whose process has ended: whether its last packets have had time to
   // come.
@@ -93,20 +93,20 @@ class Link final : public Source {
   struct alignas(kAlignment) Aligned {
     std::array<std::byte, kAlignment> bytes;
   };
-  struct Parcel {
-    Parcel(Rank from, size_t bytes);
+  struct Packet {
+    Packet(Rank from, size_t bytes);
     std::byte* data() const { return reinterpret_cast<std::byte*>(packet.get()); }
     // With only the records of one class, which have `bytes` in all.
-    Parcel only(Class kind, size_t bytes) const;
+    Packet only(Class kind, size_t bytes) const;
 
     Rank source;
     size_t size;
     std::shared_ptr<Aligned[]> packet;
   };
   struct Arrivals {
-    std::deque<Parcel> parcels;
+    std::deque<Packet> packets;
     std::atomic<uint64_t> messages = 0;
-    pshm::Gate gate;
+    pshm::BiasedLock guard;
   };
   struct Inquiry {
     Clock::time_point next;                    // the end of time while one is unanswered
@@ -124,24 +124,24 @@ class Link final : public Source {
   static nabe_net_events events_for(Link* link);
   void receive(Bytes bytes);
   bool pump();
-  bool unpack(const Parcel& parcel);
+  bool unpack(const Packet& parcel);
   void complete(std::unique_ptr<Transfer> transfer);
   bool deliver(pshm::Channel channel);
   // inquiry.cc
   void answer_inquiry(Rank source, uint32_t address);
   void take_presence(Rank source, uint32_t address, Bytes answer);
-  // keeper.cc
+  // network thread.cc
   void keep(const std::stop_token& stop);
-  void call_keeper();
+  void wake_thread();
 
   std::timed_mutex mutex_;
-  Clerks clerks_;
+  Receiver receiver_;
   Expectations expected_;
   Network network_;
   Sender sender_;
   Reassembly reassembly_;
   std::array<Arrivals, pshm::kChannels> arrivals_;
-  std::vector<Parcel> received_;
+  std::vector<Packet> received_;
   std::vector<std::unique_ptr<Transfer>> completed_;
   std::vector<std::byte> answer_;
   std::map<Rank, Inquiry> inquiries_;
@@ -154,10 +154,10 @@ class Link final : public Source {
   Observed<uint64_t> local_work_;
 
   bool appended_ = false;             // since the program's last poll
-  std::atomic<bool> polled_ = false;  // by the program, since the keeper's last look
-  std::atomic<bool> parked_ = false;  // the keeper is asleep on the network's descriptor
-  pshm::Descriptor keeper_bell_;
-  std::jthread keeper_;  // last, so that it ends first
+  std::atomic<bool> polled_ = false;  // by the program, since the network thread's last look
+  std::atomic<bool> parked_ = false;  // the network thread is asleep on the network's descriptor
+  pshm::Descriptor thread_bell_;
+  std::jthread thread_;  // last, so that it ends first
 };
 
 // Null in a job of one neighborhood.

@@ -136,12 +136,12 @@ bool Network::accepted(nabe_plugin_status status, uint64_t peer) const {
 }
 
 void Network::report(uint64_t peer, const char* why) const {
-  const Roster& roster = job().roster();
-  if (roster.turns_out_to_be_ending()) return;
+  const HostState& host_state = job().host_state();
+  if (host_state.turns_out_to_be_ending()) return;
   const auto known = std::ranges::find(peers_, peer, &std::pair<uint64_t, Rank>::first);
   if (known == peers_.end()) fail(nullptr, "provider %s failed: %s", provider_.c_str(), why);
   // Nothing is lost if this rank has left, and so only answers, and the peer no longer exists.
-  const Record* record = roster.find(known->second);
+  const RankState* record = host_state.find(known->second);
   if (job().record().phase == Phase::kGone && record && record->ended) return;
   fail(nullptr, "cannot reach %s: %s", describe(known->second).c_str(), why);
 }

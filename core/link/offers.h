@@ -8,7 +8,7 @@
 #include <set>
 
 #include "core/config/settings.h"
-#include "core/job/roster.h"
+#include "core/job/host_state.h"
 
 namespace nabe::link {
 

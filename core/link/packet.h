@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "core/am/message.h"
-#include "core/job/roster.h"
+#include "core/job/host_state.h"
 
 namespace nabe::link {
 
@@ -21,11 +21,11 @@ enum class Class : uint32_t {
   kReply,
   kService,  // served on arrival, by whichever thread is there, and answered
   kAnswer,
-  kLetter,   // between collectives, which bound them
-  kInquiry,  // whether the receiver has left the job; one at a time
+  kCollective,  // between collectives, which bound them
+  kInquiry,     // whether the receiver has left the job; one at a time
   kPresence,
 };
-inline constexpr unsigned kWindows = 3;
+inline constexpr unsigned kCreditClasses = 3;
 constexpr Class class_of(pshm::Channel channel) { return static_cast<Class>(channel); }
 
 struct PacketHeader {

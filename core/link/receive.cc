@@ -6,13 +6,13 @@
 
 namespace nabe::link {
 
-Link::Parcel::Parcel(Rank from, size_t bytes)
+Link::Packet::Packet(Rank from, size_t bytes)
     : source(from),
       size(bytes),
       packet(std::make_shared_for_overwrite<Aligned[]>(bytes / kAlignment + 1)) {}
 
-Link::Parcel Link::Parcel::only(Class kind, size_t bytes) const {
-  const Parcel part(source, sizeof(PacketHeader) + bytes);
+Link::Packet Link::Packet::only(Class kind, size_t bytes) const {
+  const Packet part(source, sizeof(PacketHeader) + bytes);
   std::byte* out = part.data() + sizeof(PacketHeader);
   for_each_record({data(), size}, [&](const RecordHeader& record, size_t at) {
     if (record.kind == kind)
@@ -57,7 +57,7 @@ void Link::complete(std::unique_ptr<Transfer> transfer) {
 bool Link::pump() {
   if (network_.poll() == 0) return false;
   bool to_send = false;
-  for (const Parcel& parcel : received_) to_send |= unpack(parcel);
+  for (const Packet& held : received_) to_send |= unpack(held);
   received_.clear();
   for (const std::unique_ptr<Transfer>& transfer : completed_) {
     if (transfer->rank != kNoRank) {
@@ -74,9 +74,9 @@ bool Link::pump() {
   return true;
 }
 
-bool Link::unpack(const Parcel& parcel) {
-  const Rank source = parcel.source;
-  const Bytes packet(parcel.data(), parcel.size);
+bool Link::unpack(const Packet& held) {
+  const Rank source = held.source;
+  const Bytes packet(held.data(), held.size);
   // It has the job's secret, so a rank counts on it.
   if (!check_records(packet, source)) fail(nullptr, "rank %u sent a damaged packet", source);
   const auto header = load<PacketHeader>(packet.data());
@@ -91,13 +91,13 @@ bool Link::unpack(const Parcel& parcel) {
     const Bytes body = packet.subspan(at, record.size);
     if (record.kind == Class::kService) {
       answer_.clear();
-      if (!clerks_.serve(source, record.tag, body, answer_)) return;
+      if (!receiver_.serve(source, record.tag, body, answer_)) return;
       sender_.append(source, Class::kAnswer, record.tag, {answer_});
       answered = true;
     } else if (record.kind == Class::kAnswer) {
-      sender_.release(source, Class::kService, clerks_.answered(source, record.tag, body));
-    } else if (record.kind == Class::kLetter) {
-      clerks_.letter(source, body);
+      sender_.release(source, Class::kService, receiver_.answered(source, record.tag, body));
+    } else if (record.kind == Class::kCollective) {
+      receiver_.message(source, body);
     } else if (record.kind == Class::kInquiry) {
       answer_inquiry(source, record.tag);
       answered = true;
@@ -111,9 +111,9 @@ bool Link::unpack(const Parcel& parcel) {
   for (unsigned channel = 0; channel < pshm::kChannels; ++channel) {
     if (messages[channel] == 0) continue;
     // A window counts only messages, so they must not keep much else of their packet alive.
-    const bool sparse = 2 * (sizeof header + bytes[channel]) < parcel.size;
-    arrivals_[channel].parcels.push_back(
-        sparse ? parcel.only(static_cast<Class>(channel), bytes[channel]) : parcel);
+    const bool sparse = 2 * (sizeof header + bytes[channel]) < held.size;
+    arrivals_[channel].packets.push_back(
+        sparse ? held.only(static_cast<Class>(channel), bytes[channel]) : held);
     arrivals_[channel].messages += messages[channel];
   }
   return answered;
@@ -121,27 +121,27 @@ bool Link::unpack(const Parcel& parcel) {
 
 bool Link::deliver(pshm::Channel channel) {
   Arrivals& arrivals = arrivals_[index(channel)];
-  const std::unique_lock gate(arrivals.gate, std::try_to_lock);
-  if (!gate) return false;
+  const std::unique_lock guard(arrivals.guard, std::try_to_lock);
+  if (!guard) return false;
   const am::HandlerScope scope(channel);
   Lock lock(mutex_);
-  const size_t batch = arrivals.parcels.size();
+  const size_t batch = arrivals.packets.size();
   for (size_t i = 0; i < batch; ++i) {
-    const Parcel parcel = std::move(arrivals.parcels.front());
-    arrivals.parcels.pop_front();
+    const Packet held = std::move(arrivals.packets.front());
+    arrivals.packets.pop_front();
     lock.unlock();
     unsigned count = 0;
     uint32_t bytes = 0;
-    for_each_record({parcel.data(), parcel.size}, [&](const RecordHeader& record, size_t at) {
+    for_each_record({held.data(), held.size}, [&](const RecordHeader& record, size_t at) {
       if (record.kind != class_of(channel)) return;
-      am::handlers.deliver({record.tag, {parcel.data() + at, record.size}});
+      am::handlers.deliver({record.tag, {held.data() + at, record.size}});
       ++count;
       bytes += record_bytes(record.size);
     });
     am::HandlerScope::account(channel, count);
     arrivals.messages -= count;
     lock.lock();
-    if (sender_.owe(parcel.source, channel, bytes)) sender_.flush(parcel.source);
+    if (sender_.owe(held.source, channel, bytes)) sender_.flush(held.source);
   }
   if (channel == pshm::Channel::kRequest) sender_.flush();  // the replies
   if (sender_.holds_packets()) note_work_started();

@@ -8,16 +8,16 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto kBurstGap = 20us;
-constexpr uint32_t kWindowPerSlot = 1024;
+constexpr uint32_t kCreditPerSlot = 1024;
 constexpr size_t kMostSpare = 16;
 
 }  // namespace
 
 Sender::Sender(Network& network, const Job& job)
     : network_(network),
-      secret_(job.roster().facts().secret),
+      secret_(job.host_state().facts().secret),
       me_(job.rank()),
-      window_(job.settings().queue_depth * kWindowPerSlot) {}
+      credit_(job.settings().queue_depth * kCreditPerSlot) {}
 
 Sender::Connection& Sender::connect(Rank rank) {
   latest_ = &connections_[rank];
@@ -27,13 +27,13 @@ Sender::Connection& Sender::connect(Rank rank) {
 
 void Sender::release(Rank rank, Class kind, uint32_t bytes) {
   if (bytes == 0) return;
-  uint32_t& in_flight = connection(rank).in_flight[window_of(kind)];
+  uint32_t& in_flight = connection(rank).in_flight[index_of(kind)];
   in_flight -= std::min(in_flight, bytes);
 }
 
 bool Sender::owe(Rank rank, pshm::Channel channel, uint32_t bytes) {
   Connection& to = connection(rank);
-  if ((to.owed[index(channel)] += bytes) < window_ / 4) return false;
+  if ((to.owed[index(channel)] += bytes) < credit_ / 4) return false;
   open(to);
   return true;
 }

@@ -26,10 +26,10 @@ class Sender {
 
   // A window admits one record past its size, so that any record fits.
   bool has_room(Rank rank, Class kind) {
-    return connection(rank).in_flight[window_of(kind)] < window_;
+    return connection(rank).in_flight[index_of(kind)] < credit_;
   }
   void charge(Rank rank, Class kind, uint32_t bytes) {
-    connection(rank).in_flight[window_of(kind)] += bytes;
+    connection(rank).in_flight[index_of(kind)] += bytes;
   }
   void release(Rank rank, Class kind, uint32_t bytes);
   // This rank has handled `bytes` of the peer's records, and says so in its next packet.
@@ -64,7 +64,7 @@ class Sender {
     std::unique_ptr<Buffer> open;
     size_t size = sizeof(PacketHeader);
     std::deque<std::vector<std::byte>> refused;
-    std::array<uint32_t, kWindows> in_flight = {};
+    std::array<uint32_t, kCreditClasses> in_flight = {};
     std::array<uint32_t, pshm::kChannels> owed = {};
     uint32_t serial = 0;
     uint32_t arrived = 0;
@@ -74,7 +74,7 @@ class Sender {
     bool listed = false;
   };
 
-  static unsigned window_of(Class kind) { return static_cast<unsigned>(kind); }
+  static unsigned index_of(Class kind) { return static_cast<unsigned>(kind); }
   Connection& connection(Rank rank) { return rank == latest_rank_ ? *latest_ : connect(rank); }
   Connection& connect(Rank rank);
   uint64_t peer(Connection& to) {
@@ -89,7 +89,7 @@ class Sender {
   Network& network_;
   Secret secret_;
   Rank me_;
-  uint32_t window_;
+  uint32_t credit_;
   uint64_t pauses_ = 1;
   Observed<Clock::time_point> oldest_ = Clock::time_point::max();
   std::unordered_map<Rank, Connection> connections_;

@@ -67,8 +67,8 @@ bool yields_find_nobody() {
 
 void Engine::open(const pshm::Mailboxes& mailboxes) {
   inbox_.open(mailboxes);
-  spreader_ = Spreader(mailboxes);
-  this_thread.is_founder = true;
+  balancer_ = CpuBalancer(mailboxes);
+  this_thread.joined_the_job = true;
   static_assert(offsetof(Engine, collectives_wanted_) ==
                 offsetof(Engine, wanted_) + sizeof wanted_);
   welcome_threads({&inbox_, reinterpret_cast<const uint32_t*>(&wanted_)});
@@ -84,7 +84,7 @@ void Engine::set_crowding(unsigned ranks, unsigned cpus) {
   yield_time_ = kYieldTime + (sharers - 1) * kLeastYields * kTurnOfWaitingRank;
   // Ranks that take turns on a CPU gain nothing from large arenas, and there are many of them.
   if (crowded_) inbox_.limit_arenas(pshm::Capacity::kLeastArena);
-  spreader_.announce();
+  balancer_.announce();
 }
 
 void Engine::set_spinning(bool spinning) {
@@ -194,8 +194,8 @@ void Engine::pause(nabe_wait_t& wait, const Reason& reason) {
 
 [[gnu::noinline]] void Engine::rest(nabe_wait_t& wait, const Reason& reason) {
   if (wait._spins <= spins_) return relax();
-  if (wait._yields == 0 && wait._spins <= kCrowdedSpins && this_thread.is_founder &&
-      collectives_wanted_ && source(kCollectives).waits_only_elsewhere(spreader_.announce())) {
+  if (wait._yields == 0 && wait._spins <= kCrowdedSpins && this_thread.joined_the_job &&
+      collectives_wanted_ && source(kCollectives).waits_only_elsewhere(balancer_.announce())) {
     return relax();
   }
   wait._spins = kSpins;
@@ -227,22 +227,22 @@ void Engine::sleep(nabe_wait_t& wait, const Reason& reason, int64_t waited) {
   this_thread.awaited = reason.awaited;
   this_thread.waiting_since = wait._since;
   this_thread.sleeps += 1;
-  if (this_thread.is_founder) spreader_.announce_sleep();
+  if (this_thread.joined_the_job) balancer_.announce_sleep();
   // A plain put rings no bell, so look again after a fraction of the time waited.
   bell.sleep(ticket, nanoseconds(std::clamp(waited / 4, kShortestSleep, longest_sleep_)));
-  if (this_thread.is_founder) spreader_.announce();
+  if (this_thread.joined_the_job) balancer_.announce();
 }
 
 void Engine::yield(int64_t start) {
   // A review reads every neighbour's door, so a large neighborhood has fewer.
   const uint32_t interval = spins_ != 0 ? 1 : kYieldsPerReview + inbox_.mailboxes().members();
-  if (this_thread.is_founder && ++this_thread.yields >= interval) {
+  if (this_thread.joined_the_job && ++this_thread.yields >= interval) {
     this_thread.yields = 0;
-    const bool alone = spreader_.review();
+    const bool alone = balancer_.review();
     // The doors say nothing of other neighborhoods on this host, or of polling threads.
     if (crowded_) set_spinning(alone && (sees_whole_host_ || yields_find_nobody()));
   }
-  if (this_thread.is_founder) spreader_.make_way_if_asked();
+  if (this_thread.joined_the_job) balancer_.make_way_if_asked();
   sched_yield();
   const int64_t length = now() - start;
   if (length <= longest_fair_yield_) return;

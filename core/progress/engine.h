@@ -8,7 +8,7 @@
 #include <atomic>
 #include <functional>
 
-#include "core/progress/spreader.h"
+#include "core/progress/cpu_balancer.h"
 #include "core/progress/thread.h"
 #include "pshm/inbox.h"
 
@@ -131,7 +131,7 @@ class Engine {
   Observed<uint32_t> yield_mask_;
   bool crowded_ = false;
   bool sees_whole_host_ = false;
-  Spreader spreader_;
+  CpuBalancer balancer_;
   int64_t yield_time_ = 0;
   int64_t longest_sleep_ = 0;
   int64_t longest_fair_yield_ = 0;

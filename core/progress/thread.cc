@@ -9,7 +9,7 @@
 
 #include "core/config/per_job.h"
 #include "core/job/fail.h"
-#include "pshm/gate.h"
+#include "pshm/biased_lock.h"
 
 constexpr uint32_t kUnregistered = nabe::ThreadState::kUnregistered;
 NABE_THREAD_LOCAL nabe_lookout_t nabe_lookout = {&kUnregistered, {}, {}, {}, {}};
@@ -77,7 +77,7 @@ void admit_thread(const char* call) {
     fail(call, premises.inbox ? "the job has been finalised" : "called before gex_Client_Init");
   }
   thread_local bool is_new = true;
-  if (std::exchange(is_new, false)) pshm::Gate::admit_thread();
+  if (std::exchange(is_new, false)) pshm::BiasedLock::admit_thread();
   static_assert(sizeof(nabe_watch_t) == pshm::kLine &&
                 offsetof(nabe_watch_t, _least) == offsetof(pshm::Watch, least));
   nabe_lookout = {&me.restrictions, premises.wanted, premises.inbox->door_words(),

@@ -55,7 +55,7 @@ struct ThreadState {
   int64_t polled_time = 0;
 
   uint32_t yields = 0;
-  bool is_founder = false;  // it joined the job
+  bool joined_the_job = false;  // it joined the job
 
   Observed<uint64_t> messages_sent, bytes_sent, messages_handled, bytes_handled;
   Observed<uint64_t> stalls;        // sends that found no room

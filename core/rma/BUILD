@@ -29,7 +29,7 @@ nabe_library(
         "neighbour_services.cc",
         "neighbour_services.h",
         "service.cc",
-        "tickets.h",
+        "pending_operations.h",
     ],
     hdrs = [
         "device_rma.h",

@@ -110,13 +110,13 @@ bool stage(const FarEnd& far, const std::shared_ptr<const Mapped>& own, std::spa
     device::StagedTransfer transfer = {.size = local.size(),
                                        .piece_size = far.card_reaches() || relays
                                                          ? Pipeline::piece_size_for(local.size())
-                                                         : kMostPerErrand};
+                                                         : kMostPerOperation};
     (far.is_put ? transfer.drain : transfer.fill) = [far, own, &staging](
                                                         size_t offset, std::span<std::byte> buffer,
                                                         Counter& moving) {
       const FarEnd part = far + offset;
       if (far.card_reaches()) return by_card(part, buffer, {&moving}, true);
-      if (buffer.size() <= kMostPerErrand) return by_messages(part, buffer, moving, true);
+      if (buffer.size() <= kMostPerOperation) return by_messages(part, buffer, moving, true);
       return by_relay(part, staging.place_of(buffer), buffer.size(), buffer.size(), moving, true);
     };
     transfer.source_read = std::bind_front(lower, completion.local);
@@ -180,7 +180,7 @@ bool route(const DeviceTransfer& transfer, const Completion& completion, const R
   }
   if (far.card_reaches() && card_reaches_local) return by_card(far, local, completion, immediate);
   if (own) return stage(far, own, local, completion, immediate);
-  if (far.can_relay() && size > kMostPerErrand) {
+  if (far.can_relay() && size > kMostPerOperation) {
     if (const std::optional<bool> sent =
             relay_host_memory(far, local, target.local_endpoint, completion, immediate)) {
       return *sent;

@@ -7,13 +7,14 @@
 namespace nabe::rma {
 namespace {
 
-// The longest that an errand can be late, if its target stops polling and nobody waits for it.
+// The longest that a remote operation can be late, if its target stops polling and nobody waits for
+// it.
 constexpr auto kNap = std::chrono::milliseconds(1);
 
 }  // namespace
 
-NeighbourServices::NeighbourServices(const link::Clerks& clerks)
-    : clerks_(clerks),
+NeighbourServices::NeighbourServices(const link::Receiver& receiver)
+    : receiver_(receiver),
       neighbours_(job().layout().neighborhoods.mates()),
       memory_(
           job().region().map_named(kServiceExtent, pshm::ServiceQueue::bytes(neighbours_.size()))),
@@ -29,7 +30,7 @@ void NeighbourServices::start_serving() {
 bool NeighbourServices::serve(const std::unique_lock<std::mutex>& serving) {
   return serving && queue_.serve([this](uint32_t asker, uint64_t tag, Bytes request) {
     answer_.clear();
-    clerks_.serve(neighbours_[asker], tag, request, answer_);
+    receiver_.serve(neighbours_[asker], tag, request, answer_);
     return Bytes(answer_);
   });
 }
@@ -38,7 +39,7 @@ bool NeighbourServices::poll() {
   const bool served = queue_.has_requests() && serve({serving_, std::try_to_lock});
   if (served) program_served_.store(true, std::memory_order_relaxed);
   const auto take = [this](uint32_t server, uint64_t tag, Bytes answer) {
-    clerks_.answered(neighbours_[server], tag, answer);
+    receiver_.answered(neighbours_[server], tag, answer);
   };
   return (queue_.has_answers() && queue_.collect(take)) || served;
 }

@@ -1,5 +1,6 @@
-// Carries errands between neighbours, for segments in a program's own memory. The target's polls
-// serve them; while it makes none, a thread of the library's does, which runs no handlers.
+// Carries remote operations between neighbours, for segments in a program's own memory. The
+// target's polls serve them; while it makes none, a thread of the library's does, which runs no
+// handlers.
 #pragma once
 
 #include <mutex>
@@ -13,7 +14,7 @@ namespace nabe::rma {
 class NeighbourServices {
  public:
   // Throws.
-  explicit NeighbourServices(const link::Clerks& clerks);
+  explicit NeighbourServices(const link::Receiver& receiver);
 
   // Starts the thread, unless it runs already. The rank then stays until the job has finished.
   void start_serving();
@@ -30,13 +31,13 @@ class NeighbourServices {
   bool serve(const std::unique_lock<std::mutex>& serving);
   void serve_until_stopped(const std::stop_token& stop);
 
-  link::Clerks clerks_;
+  link::Receiver receiver_;
   std::span<const Rank> neighbours_;
   pshm::Mapping memory_;
   pshm::ServiceQueue queue_;
   std::atomic<bool> program_served_ = false;  // since the thread last looked
 
-  std::mutex serving_;  // keeps each neighbour's errands in order
+  std::mutex serving_;  // keeps each neighbour's remote operations in order
   std::vector<std::byte> answer_;
   std::jthread thread_;  // last, so that it ends first
 };

@@ -10,7 +10,7 @@ constexpr size_t kMostShared = 4096;
 // Up to here, copying a source is quicker than waiting until it has been sent.
 constexpr size_t kMostCopied = size_t{64} << 10;
 
-bool by_errand(const Target& target, const SegmentView& segment, size_t size) {
+bool by_request(const Target& target, const SegmentView& segment, size_t size) {
   return is_neighbour(target.peer) || !link::is_exposed(segment.key) ||
          (size <= kMostShared && link::the_link->in_burst(target.peer._job_rank));
 }
@@ -35,7 +35,7 @@ bool put(const Target& target, void* to, const void* from, size_t size,
     std::atomic_thread_fence(std::memory_order_release);
     return true;
   }
-  if (by_errand(target, segment, size))
+  if (by_request(target, segment, size))
     return ask_to_write(target, to, data, *completion.done, reason, options.immediate);
 
   Counter sent = 0;
@@ -69,7 +69,7 @@ bool get(const Target& target, void* to, const void* from, size_t size, Counter&
     std::atomic_thread_fence(std::memory_order_acquire);
     return true;
   }
-  if (by_errand(target, segment, size))
+  if (by_request(target, segment, size))
     return ask_to_read(target, from, {data, size}, done, reason, options.immediate);
   auto transfer = std::make_unique<link::Transfer>();
   transfer->done = &done;

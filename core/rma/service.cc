@@ -6,7 +6,7 @@
 #include "core/job/fail.h"
 #include "core/rma/device_servers.h"
 #include "core/rma/neighbour_services.h"
-#include "core/rma/tickets.h"
+#include "core/rma/pending_operations.h"
 
 namespace nabe::rma {
 namespace {
@@ -39,8 +39,8 @@ struct Services final : Source {
     return moved;
   }
 
-  link::Clerks clerks = {};
-  Tickets tickets;
+  link::Receiver receiver = {};
+  PendingOperations tickets;
   std::atomic<NeighbourServices*> neighbours = nullptr;
 };
 
@@ -65,24 +65,25 @@ bool serve_request(Rank source, uint64_t tag, Bytes request, std::vector<std::by
 
 uint32_t take_answer(Rank source, uint64_t tag, Bytes answer) {
   const auto stub = std::bit_cast<Stub>(tag);
-  const std::optional<Tickets::Ticket> ticket = services->tickets.redeem(stub.ticket, source);
+  const std::optional<PendingOperations::Ticket> ticket =
+      services->tickets.redeem(stub.ticket, source);
   if (!ticket) fail(nullptr, "rank %u answered a request that it was not sent", source);
-  const Errand& errand = ticket->errand;
-  if (answer.size() != errand.answer_size + 1 || answer.back() != kServed) {
+  const RemoteOperation& operation = ticket->operation;
+  if (answer.size() != operation.answer_size + 1 || answer.back() != kServed) {
     fail(ticket->call, "endpoint %u of rank %u no longer has the segment that it published",
          stub.endpoint, source);
   }
-  if (errand.take) errand.take(answer.first(errand.answer_size));
-  errand.done->fetch_sub(1, std::memory_order_release);
+  if (operation.take) operation.take(answer.first(operation.answer_size));
+  operation.done->fetch_sub(1, std::memory_order_release);
   return ticket->charge;
 }
 
 // Calls send(offset, run, immediate) for each piece. Only the first may be refused.
 template <class Send>
 bool in_pieces(const void* remote, size_t size, bool immediate, Send&& send) {
-  for (size_t at = 0; at < size; at += kMostPerErrand, immediate = false) {
+  for (size_t at = 0; at < size; at += kMostPerOperation, immediate = false) {
     const Run run = {reinterpret_cast<uintptr_t>(remote) + at, 0,
-                     std::min(size - at, kMostPerErrand), 1};
+                     std::min(size - at, kMostPerOperation), 1};
     if (!send(at, run, immediate)) return false;
   }
   return true;
@@ -90,17 +91,17 @@ bool in_pieces(const void* remote, size_t size, bool immediate, Send&& send) {
 
 }  // namespace
 
-bool ask(const Target& target, link::Body request, Errand errand, const Reason& reason,
+bool ask(const Target& target, link::Body request, RemoteOperation operation, const Reason& reason,
          bool immediate) {
   const Rank rank = target.peer._job_rank;
-  const size_t answer_size = errand.answer_size;
+  const size_t answer_size = operation.answer_size;
   size_t size = answer_size;
   for (const Bytes part : request) size += part.size();
   const auto charge = static_cast<uint32_t>(link::record_bytes(size));
-  Counter& done = *errand.done;
+  Counter& done = *operation.done;
   ++done;
-  const Service service = errand.service;
-  const Stub stub = {services->tickets.issue({std::move(errand), rank, charge, reason.call}),
+  const Service service = operation.service;
+  const Stub stub = {services->tickets.issue({std::move(operation), rank, charge, reason.call}),
                      static_cast<uint16_t>(target.endpoint), service, 0};
   const auto tag = std::bit_cast<uint64_t>(stub);
   const bool sent = am::with_room(reason, immediate, [&] {
@@ -134,17 +135,17 @@ bool ask_to_read(const Target& target, const void* from, std::span<std::byte> da
   });
 }
 
-void open_services(link::Clerks& clerks) {
-  clerks.serve = serve_request;
-  clerks.answered = take_answer;
+void open_services(link::Receiver& receiver) {
+  receiver.serve = serve_request;
+  receiver.answered = take_answer;
   services = &per_job<Services>();
-  services->clerks = clerks;
+  services->receiver = receiver;
   engine.attach(Engine::kServices, *services);
 }
 
 void open_neighbour_services() {
   if (services->neighbours) return;
-  services->neighbours = new NeighbourServices(services->clerks);
+  services->neighbours = new NeighbourServices(services->receiver);
   when_job_is_left([] { delete services->neighbours.exchange(nullptr); });
   engine.want(Engine::kServices, true);
 }

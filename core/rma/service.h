@@ -10,23 +10,23 @@
 
 namespace nabe::rma {
 
-struct Errand {
+struct RemoteOperation {
   Service service;
   size_t answer_size = 0;
   Counter* done = nullptr;
   std::function<void(Bytes answer)> take = {};  // runs on any thread, before `done` falls
 };
 
-// A larger read or write takes several errands, and all but the first may wait for room.
-inline constexpr size_t kMostPerErrand = kMaxService - sizeof(FullRun) - sizeof(uint64_t);
+// A larger read or write takes several remote operations, and all but the first may wait for room.
+inline constexpr size_t kMostPerOperation = kMaxService - sizeof(FullRun) - sizeof(uint64_t);
 
 // Each returns false only if it was immediate and found no room. What it sends may be reused on
 // return.
-bool ask(const Target& target, link::Body request, Errand errand, const Reason& reason,
+bool ask(const Target& target, link::Body request, RemoteOperation operation, const Reason& reason,
          bool immediate);
-inline bool ask(const Target& target, link::Body request, Errand errand,
+inline bool ask(const Target& target, link::Body request, RemoteOperation operation,
                 const am::SendOptions& options) {
-  return ask(target, request, std::move(errand), {options.call, target.peer._job_rank},
+  return ask(target, request, std::move(operation), {options.call, target.peer._job_rank},
              options.immediate);
 }
 bool ask_to_write(const Target& target, void* to, Bytes data, Counter& done, const Reason& reason,
@@ -35,8 +35,9 @@ bool ask_to_read(const Target& target, const void* from, std::span<std::byte> da
                  const Reason& reason, bool immediate);
 
 // Gives the link its part.
-void open_services(link::Clerks& clerks);
-// Before the first errand to a neighbour, and from one. Calls must not overlap. Both throw.
+void open_services(link::Receiver& receiver);
+// Before the first remote operation to a neighbour, and from one. Calls must not overlap. Both
+// throw.
 void open_neighbour_services();
 void serve_neighbours();
 

@@ -70,7 +70,7 @@ Introductions introduce(Job& job, unsigned threads, std::optional<MemoryShare> m
     require_match("GASNET_SUPERNODE_MAXSIZE", own.neighborhood_size,
                   known.common.neighborhood_size);
 
-  // The local ranks outside the roster are taken to have as many threads as those in it.
+  // The local ranks outside the host state are taken to have as many threads as those in it.
   if (job.launcher())
     known.threads = known.threads * known.local_cpus.sets.size() / exchange.members();
   for (const CpuSet& each : known.local_cpus.sets) cpus |= each;

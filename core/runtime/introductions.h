@@ -24,7 +24,7 @@ struct Introductions {
   unsigned cpus = 0;     // that they have
   LocalCpus local_cpus;  // for the network
   SegmentBudget budget;
-  uint64_t smallest_offer = UINT64_MAX;  // among the roster's members
+  uint64_t smallest_offer = UINT64_MAX;  // among the host state's members
 };
 
 // Each is collective, and throws. `threads` are this rank's that poll.

@@ -4,7 +4,7 @@
 #include <cinttypes>
 
 #include "core/am/handlers.h"
-#include "core/coll/letters.h"
+#include "core/coll/messages.h"
 #include "core/config/environment.h"
 #include "core/config/per_job.h"
 #include "core/device/progress.h"
@@ -78,7 +78,7 @@ void make_first_contact(const char* call) {
   engine.wait_until(reason, [&] {
     if (test(meeting, call)) return true;
     if (speaking.elapsed() > limit / 2) job().record().greeted = true;
-    if (!job().roster().all_greeted()) listening = Stopwatch();
+    if (!job().host_state().all_greeted()) listening = Stopwatch();
     if (listening.elapsed() < limit / 2) return false;
     const std::optional<StalledCollective> stalled = coll::stalled_collective();
     if (stalled && !is_neighbour(directory.peer(stalled->awaited))) {
@@ -103,7 +103,7 @@ Activity observe() {
 // handler, or with a lock that the handler needs.
 void stop_polling() {
   const Clock::duration grace = job().settings().exit_grace;
-  stop_pollers(job().roster().verdict() ? grace : kLeavingGraces * grace);
+  stop_pollers(job().host_state().outcome() ? grace : kLeavingGraces * grace);
 }
 
 void close_link() {
@@ -130,11 +130,11 @@ void start(const Options& options) {
     // Registering with the kernel is quick only while the process has one thread.
     open_mailboxes(job);
     enter(options.call);
-    link::Clerks clerks = {.serve = nullptr,
-                           .answered = nullptr,
-                           .letter = coll::receive_letter,
-                           .collectives_begun = coll::collectives_begun};
-    rma::open_services(clerks);
+    link::Receiver receiver = {.serve = nullptr,
+                               .answered = nullptr,
+                               .message = coll::receive_letter,
+                               .collectives_begun = coll::collectives_begun};
+    rma::open_services(receiver);
     stage = Stage::kObservable;
     watch_job();
     RankTable<Peer>(kPeerExtent).fill(Directory::remote_row);
@@ -148,8 +148,8 @@ void start(const Options& options) {
     std::vector<pshm::Descriptor> low_descriptors;  // until the first connections are made
     if (job.networked()) {
       low_descriptors = occupy_low_descriptors();
-      watched_link = link::the_link = new link::Link(job, known.local_cpus, clerks);
-      job.start_lifeline();
+      watched_link = link::the_link = new link::Link(job, known.local_cpus, receiver);
+      job.start_heartbeat();
       revise_budget(job, known);
     }
     segments::budget() = known.budget;

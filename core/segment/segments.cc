@@ -35,7 +35,7 @@ struct Advert {
   uintptr_t base = 0;
   uintptr_t size = 0;
   nabe_net_key key = {};
-  Block::Ticket block = {};
+  Block::Location block = {};
   uint32_t endpoint = 0;
   uint32_t device_api = 0;
 
@@ -48,7 +48,7 @@ Advert advert(const Endpoint& endpoint) {
   return {reinterpret_cast<uintptr_t>(segment.memory.data()),
           segment.memory.size(),
           segment.key,
-          segment.block.ticket(),
+          segment.block.location(),
           endpoint.index,
           segment.on_device ? uint32_t{NABE_DEVICE_CUDA} : 0};
 }
@@ -76,7 +76,7 @@ std::byte* map_published(Rank neighbour, const Advert& theirs) {
     device::segment_table().add_neighbours(neighbour, theirs.endpoint, theirs.block);
     return nullptr;
   }
-  if (block.ticket().offset != theirs.block.offset)
+  if (block.location().offset != theirs.block.offset)
     block = theirs.block.offset != 0 ? Block::join(theirs.block) : Block();
   return block.rows<std::byte>(0).data();
 }

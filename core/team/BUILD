@@ -4,12 +4,12 @@ load("//tools/bazel:rules.bzl", "nabe_library")
 nabe_library(
     name = "team",
     srcs = [
-        "roll.cc",
+        "team_table.cc",
         "split.cc",
         "team.cc",
     ],
     hdrs = [
-        "roll.h",
+        "team_table.h",
         "team.h",
     ],
     linkopts = ["-ltbb"],

@@ -10,7 +10,7 @@ namespace {
 constexpr int kNoColor = -1;
 
 struct Wish {
-  coll::Seat seat;
+  coll::Enrolment enrolment;
   int color;
   int key;
 };
@@ -20,18 +20,19 @@ std::pair<int, Rank> precedence(std::span<const Wish> wishes, Rank rank) {
   return {wishes[rank].key, rank};
 }
 
-void write_roll(const Roll& roll, const Team& parent, std::span<const Wish> wishes, int color) {
+void write_table(const TeamTable& table, const Team& parent, std::span<const Wish> wishes,
+                 int color) {
   // Until they are sorted, the members have their ranks in the parent.
-  auto next = roll.members().begin();
+  auto next = table.members().begin();
   for (Rank rank = 0; rank < wishes.size(); ++rank) {
-    if (wishes[rank].color == color) *next++ = {rank, wishes[rank].seat};
+    if (wishes[rank].color == color) *next++ = {rank, wishes[rank].enrolment};
   }
-  std::ranges::sort(roll.members(), {}, [&](const coll::Member& member) {
+  std::ranges::sort(table.members(), {}, [&](const coll::Member& member) {
     return precedence(wishes, member.job_rank);
   });
-  for (coll::Member& member : roll.members())
+  for (coll::Member& member : table.members())
     member.job_rank = parent._peers[member.job_rank]._job_rank;
-  roll.complete();
+  table.complete();
 }
 
 }  // namespace
@@ -39,7 +40,7 @@ void write_roll(const Roll& roll, const Team& parent, std::span<const Wish> wish
 Team* Team::split(std::optional<int> color, int key, const char* call) {
   enter(call);
   if (color && *color < 0) fail(call, "the color is %d; it must not be negative", *color);
-  const Wish mine = {color ? coll::take_seat(call) : coll::Seat{}, color.value_or(kNoColor), key};
+  const Wish mine = {color ? coll::enrol(call) : coll::Enrolment{}, color.value_or(kNoColor), key};
   const Caller caller = {coll::Purpose::kSplit, call};
   const Block gathered = gather(bytes_of(mine), caller);
   const std::span wishes = gathered.rows<const Wish>(size());
@@ -55,20 +56,21 @@ Team* Team::split(std::optional<int> color, int key, const char* call) {
   const std::span<const Rank> mates = group().partition().mates();
   const auto writer = std::ranges::find_if(mates, is_fellow);
   const bool shared = is_large(members);
-  Block::Ticket ticket;
-  Roll roll;
+  Block::Location location;
+  TeamTable table;
   return guarded(call, [&]() -> Team* {
     if (color && (!shared || *writer == _rank)) {
       if (shared)
-        ticket = Block::share(Roll::bytes(members), std::ranges::count_if(mates, is_fellow));
-      roll = Roll(shared ? Block(ticket) : Block(Roll::bytes(members)), members);
-      write_roll(roll, *this, wishes, *color);
+        location = Block::share(TeamTable::bytes(members), std::ranges::count_if(mates, is_fellow));
+      table = TeamTable(shared ? Block(location) : Block(TeamTable::bytes(members)), members);
+      write_table(table, *this, wishes, *color);
     }
     if (is_large(size())) {
-      const std::vector<Block::Ticket> tickets = trade(ticket, caller);
-      if (shared && *writer != _rank) roll = Roll(Block(tickets[writer - mates.begin()]), members);
+      const std::vector<Block::Location> locations = trade(location, caller);
+      if (shared && *writer != _rank)
+        table = TeamTable(Block(locations[writer - mates.begin()]), members);
     }
-    return color ? &form(std::move(roll), me) : nullptr;
+    return color ? &form(std::move(table), me) : nullptr;
   });
 }
 
@@ -80,7 +82,7 @@ Team* Team::subset(std::span<const Rank> ranks, const char* call) {
     fail(call, "the list of %zu members does not name this rank", ranks.size());
   // Lists are the same or disjoint, so the first member names the team.
   Team* team = split(static_cast<int>(ranks[0]), static_cast<int>(mine - ranks.begin()), call);
-  if (!std::ranges::equal(team->roll_.peers(), ranks, {}, &Peer::_job_rank,
+  if (!std::ranges::equal(team->table_.peers(), ranks, {}, &Peer::_job_rank,
                           [this](Rank rank) { return _peers[rank]._job_rank; })) {
     fail(call,
          "ranks disagree: each of the %zu members must give this same list, with no rank twice",

@@ -6,7 +6,7 @@
 #include <mutex>
 
 #include "core/config/per_job.h"
-#include "core/event/graveyard.h"
+#include "core/event/handle_pool.h"
 #include "core/job/fail.h"
 #include "core/job/rank_table.h"
 
@@ -36,22 +36,22 @@ std::span<Peer> pair_rows(uint32_t endpoint) {
 }  // namespace
 
 void Team::create_world() {
-  Team& team = Graveyard<Team>::revive();
+  Team& team = HandlePool<Team>::take();
   team._peers = &directory.peer(0);
   team._size = directory.size();
   team._rank = directory.me();
-  team.group_ = coll::form_world(coll::take_seat("start-up"));
+  team.group_ = coll::form_world(coll::enrol("start-up"));
   nabe_world = &team;
 }
 
-Team& Team::form(Roll roll, Rank me) {
-  roll.make_private();
-  Team& team = Graveyard<Team>::revive();
+Team& Team::form(TeamTable table, Rank me) {
+  table.make_private();
+  Team& team = HandlePool<Team>::take();
   team._rank = me;
-  team.group_ = coll::form_group(roll.members(), roll.neighborhoods(), me);
-  team.roll_ = std::move(roll);
+  team.group_ = coll::form_group(table.members(), table.neighborhoods(), me);
+  team.table_ = std::move(table);
   const std::lock_guard lock(registry().mutex);
-  team.enlist(team.roll_.peers(), team.group().partition().mates());
+  team.enlist(team.table_.peers(), team.group().partition().mates());
   return team;
 }
 
@@ -61,7 +61,7 @@ Team& Team::pair(uint32_t local_endpoint, uint32_t remote_endpoint) {
   if (const auto known = pairs.find(key); known != pairs.end()) return *known->second;
   const std::lock_guard lock(registry().mutex);
   if (const auto known = pairs.find(key); known != pairs.end()) return *known->second;
-  Team& team = Graveyard<Team>::revive();
+  Team& team = HandlePool<Team>::take();
   team.local_endpoint_ = local_endpoint;
   team.remote_endpoint_ = remote_endpoint;
   team._rank = directory.me();
@@ -97,7 +97,7 @@ void Team::refresh_all() {
 
 Rank Team::rank_of(Rank job_rank) const {
   if (this == nabe_world) return job_rank < size() ? job_rank : kNoRank;
-  return roll_.rank_of(job_rank);
+  return table_.rank_of(job_rank);
 }
 
 void Team::run(const coll::Request& request, const Caller& caller) {
@@ -118,10 +118,10 @@ void Team::collect(coll::Kind kind, const void* mine, void* all, size_t bytes,
       caller);
 }
 
-std::vector<Block::Ticket> Team::trade(const Block::Ticket& mine, const Caller& caller) {
-  std::vector<Block::Ticket> tickets(group().board.size());
-  collect(coll::Kind::kLocalGather, &mine, tickets.data(), sizeof mine, caller);
-  return tickets;
+std::vector<Block::Location> Team::trade(const Block::Location& mine, const Caller& caller) {
+  std::vector<Block::Location> locations(group().board.size());
+  collect(coll::Kind::kLocalGather, &mine, locations.data(), sizeof mine, caller);
+  return locations;
 }
 
 Block Team::gather(Bytes mine, const Caller& caller) {
@@ -130,7 +130,7 @@ Block Team::gather(Bytes mine, const Caller& caller) {
   Block all = guarded(caller.call, [&] {
     if (!shared) return Block(total);
     return Block(
-        trade(group().leads() ? Block::share(total, group().board.size()) : Block::Ticket{},
+        trade(group().leads() ? Block::share(total, group().board.size()) : Block::Location{},
               caller)[coll::Group::kLeader]);
   });
   collect(shared ? coll::Kind::kSharedGather : coll::Kind::kAllGather, mine.data(),
@@ -159,7 +159,7 @@ void Team::dissolve(const char* call) {
     live.pop_back();
   }
   *this = Team();
-  Graveyard<Team>::bury(*this);
+  HandlePool<Team>::give_back(*this);
 }
 
 void Team::fail_handle(const Team* team, const char* call) {

@@ -7,7 +7,7 @@
 #include "core/am/message.h"
 #include "core/coll/scheduler.h"
 #include "core/job/job.h"
-#include "core/team/roll.h"
+#include "core/team/team_table.h"
 
 namespace nabe {
 
@@ -94,11 +94,11 @@ class Team : public nabe_team {
 
  private:
   static bool is_large(Rank members) { return members > job().settings().small_team; }
-  static Team& form(Roll roll, Rank me);
+  static Team& form(TeamTable table, Rank me);
   void collect(coll::Kind kind, const void* mine, void* all, size_t bytes, const Caller& caller);
   void run(const coll::Request& request, const Caller& caller);
-  // Collective. Gives the tickets of the members in this neighborhood.
-  std::vector<Block::Ticket> trade(const Block::Ticket& mine, const Caller& caller);
+  // Collective. Gives the locations of the members in this neighborhood.
+  std::vector<Block::Location> trade(const Block::Location& mine, const Caller& caller);
   void enlist(std::span<Peer> rows, std::span<const Rank> neighbours);
   void refresh();
   void dissolve(const char* call);
@@ -108,7 +108,7 @@ class Team : public nabe_team {
   uint32_t local_endpoint_ = 0;
   uint32_t remote_endpoint_ = 0;
   coll::Group* group_ = nullptr;
-  Roll roll_;
+  TeamTable table_;
   Peer* rows_ = nullptr;
   std::span<const Rank> neighbours_;  // the only rows that ever change
   size_t place_in_registry_ = 0;

@@ -38,7 +38,7 @@ TEST(Run, PassesArgumentsAndEnvironmentByteForByte) {
   EXPECT_EQ(output_of("gasnetrun_smp -n 1 -- " + kAwkward), kAwkwardShown);
   EXPECT_EQ(output_of(R"sh(
     env -i 'odd name'=$'a\n\xff' EMPTY= "$(command -v nabe)" run /usr/bin/env |
-      grep -av ^NABE_INVITATION=)sh"),
+      grep -av ^NABE_HANDOFF=)sh"),
             "odd name=a\n\xff\nEMPTY=\n");
 }
 

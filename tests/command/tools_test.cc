@@ -71,7 +71,7 @@ TEST(Info, ListsTheDevicesAndWhichRankSeesWhich) {
                     HasSubstr(", devices 0,1\n")));
   EXPECT_EQ(output_of(kStandInDevices + R"(
     nabe run -n 3 bash -c 'seen=(1 "" 0,1)
-      CUDA_VISIBLE_DEVICES=${seen[${NABE_INVITATION%% *}]} exec nabe info --json' |
+      CUDA_VISIBLE_DEVICES=${seen[${NABE_HANDOFF%% *}]} exec nabe info --json' |
       jq -c '[.hosts[0].devices[].bus], [.ranks[].devices]')"),
             "[\"0000:A1:00.0\",\"0000:A0:00.0\"]\n[[0],[],[1,0]]\n");
 }

@@ -131,7 +131,7 @@ TEST(Launch, NeighborhoodSizesMustMatch) {
                        1, "rank 1: .*GASNET_SUPERNODE_MAXSIZE is 2 here but 0 on rank 0"));
 }
 
-// The roster begins with its maker's version.
+// The host state begins with its maker's version.
 TEST(Launch, ALauncherOfAnotherReleaseIsRefused) {
   EXPECT_TRUE(reported_by_some(
       run({.shape = kNabeRun,

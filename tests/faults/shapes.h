@@ -29,7 +29,7 @@ inline constexpr Shape kAlone = {Launcher::kVariable, 0, 1};
 // Runs a line of shell in rank 1's wrapper alone.
 inline Words only_on_rank_one(const std::string& line) {
   return {"bash", "-c",
-          "set -- $NABE_INVITATION$PMIX_RANK \"$@\"; [ $1 != 1 ] || { " + line +
+          "set -- $NABE_HANDOFF$PMIX_RANK \"$@\"; [ $1 != 1 ] || { " + line +
               "; }; while [ ! -x \"$1\" ]; do shift; done; exec \"$@\"",
           "bash"};
 }

@@ -19,8 +19,8 @@ nabe_fuzz_test(
 nabe_fuzz_test(
     name = "rendezvous",
     parsers = [
-        "core/job/knock.cc",
-        "core/job/lifeline.cc",
+        "core/job/memory_request.cc",
+        "core/job/heartbeat.cc",
         "core/launch/rendezvous/leader_server.cc",
     ],
     deps = ["//core/job"],

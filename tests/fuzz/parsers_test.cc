@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "core/job/knock.h"
-#include "core/job/lifeline.h"
+#include "core/job/heartbeat.h"
 #include "core/job/local_socket.h"
+#include "core/job/memory_request.h"
 #include "core/link/packet.h"
 #include "core/rma/servers.h"
 
@@ -132,10 +132,11 @@ TEST(Service, NothingIsDoneUnlessAllLiesInTheSegment) {
 }
 
 TEST(Rendezvous, OnlyAMemberWithTheSecretIsLetIn) {
-  EXPECT_EQ(check_knock(join(Knock{kSecret, 1}), kSecret, 2), 1U);
-  for (const Buffer& knock : {join(Knock{{11, 13}, 1}), join(Knock{kSecret, 2}),
-                              join(Knock{kSecret, 3}), join(Knock{kSecret, 1}, 'x'), Buffer()}) {
-    EXPECT_FALSE(check_knock(knock, kSecret, 2));
+  EXPECT_EQ(check_memory_request(join(MemoryRequest{kSecret, 1}), kSecret, 2), 1U);
+  for (const Buffer& request :
+       {join(MemoryRequest{{11, 13}, 1}), join(MemoryRequest{kSecret, 2}),
+        join(MemoryRequest{kSecret, 3}), join(MemoryRequest{kSecret, 1}, 'x'), Buffer()}) {
+    EXPECT_FALSE(check_memory_request(request, kSecret, 2));
   }
 }
 
@@ -150,7 +151,7 @@ TEST(Rendezvous, AnotherUserIsTurnedAway) {
   EXPECT_TRUE(member && accept_locally(listener));
 }
 
-TEST(Lifeline, ANoticeNeedsTheSecretAndKnownRanks) {
+TEST(Heartbeat, ANoticeNeedsTheSecretAndKnownRanks) {
   const Notice notice = {kSecret, 3, {}, 1, 7, 0, 0};
   EXPECT_TRUE(parse_notice(bytes_of(notice), kSecret, 4) == notice);
   EXPECT_FALSE(parse_notice(bytes_of(notice), {11, 13}, 4));

@@ -1,8 +1,8 @@
-// What strangers can send to a neighborhood's socket, to its leader and to a lifeline.
+// What strangers can send to a neighborhood's socket, to its leader and to a heartbeat.
 #include <cstring>
 
-#include "core/job/knock.h"
-#include "core/job/lifeline.h"
+#include "core/job/heartbeat.h"
+#include "core/job/memory_request.h"
 
 namespace nabe {
 
@@ -13,7 +13,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const bool has_secret =
       size >= sizeof kSecret && std::memcmp(data, &kSecret, sizeof kSecret) == 0;
 
-  if (const std::optional<Rank> rank = check_knock(bytes, kSecret, kRanks)) {
+  if (const std::optional<Rank> rank = check_memory_request(bytes, kSecret, kRanks)) {
     if (!has_secret || *rank >= kRanks) abort();
   }
   if (const auto request =
@@ -22,8 +22,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   }
   if (const std::optional<Notice> notice = parse_notice(bytes, kSecret, kRanks)) {
     if (!has_secret || notice->from >= kRanks || notice->status > 255) abort();
-    const Census& census = notice->census;
-    for (const Rank rank : {census.departed, census.present, census.greeting}) {
+    const JobSummary& summary = notice->summary;
+    for (const Rank rank : {summary.departed, summary.present, summary.greeting}) {
       if (rank != kNoRank && rank >= kRanks) abort();
     }
   }

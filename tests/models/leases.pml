@@ -1,8 +1,8 @@
 // pshm/leases.h and Inbox::drain(): senders lease one lane in turn while two threads receive.
 // Each lease starts on an empty lane with no other writer, every message arrives exactly once,
-// and the lane ends free. The gate is taken as a sound try-lock; gate.pml checks that it is.
+// and the lane ends free. The lock is taken as a sound try-lock; biased_lock.pml checks that it is.
 //
-//   BREAK_NO_GATE       both threads drain the lane at once
+//   BREAK_NO_LOCK       both threads drain the lane at once
 //   BREAK_STALE_RETURN  a thread recycles on the word of its snapshot, without asking again
 //   BREAK_NOT_EMPTY     a thread recycles a returned lane without checking that it is empty
 //   BREAK_OLD_OWNER     a thread rings the owner that it read before the batch
@@ -18,7 +18,7 @@
 bool leased, returned;  // two bits of one word
 byte stamp[SLOTS], credit, owner;
 byte next;  // the reader's, shared by its threads
-bool gate;
+bool lock;
 
 byte writers, sent, delivered;
 
@@ -72,7 +72,7 @@ inline recycle_if_empty() {
   atomic { leased = false; returned = false }
 }
 
-// A poll that would find nothing, or fail to get the gate, changes nothing, so it is left out.
+// A poll that would find nothing, or fail to get the lock, changes nothing, so it is left out.
 active [RECEIVERS] proctype receiver() {
   byte position, batch, rung;
   bool saw_return, credited;
@@ -82,8 +82,8 @@ end:
      position = next;
      if
      :: atomic { PUBLISHED(position) || saw_return -> position = 0 }
-#ifndef BREAK_NO_GATE
-        atomic { !gate -> gate = true }
+#ifndef BREAK_NO_LOCK
+        atomic { !lock -> lock = true }
 #endif
 #ifdef BREAK_OLD_OWNER
         rung = owner;
@@ -99,7 +99,7 @@ end:
         :: else
         fi;
 unlock:
-        atomic { gate = false; saw_return = false }
+        atomic { lock = false; saw_return = false }
      :: else -> position = 0
      fi
   od

@@ -11,7 +11,7 @@
 #include "core/config/machine.h"
 #include "core/config/quantity.h"
 #include "core/device/device.h"
-#include "core/job/invitation.h"
+#include "core/job/handoff.h"
 #include "core/job/job.h"
 #include "net/loader.h"
 #include "net/pmi/channel.h"
@@ -288,7 +288,7 @@ std::string format_findings(const std::vector<Finding>& findings) {
 }  // namespace
 
 int doctor(const DoctorOptions& options) {
-  const bool in_job = Invitation::is_in_environment() || detect_launcher();
+  const bool in_job = Handoff::is_in_environment() || detect_launcher();
   const std::vector<Finding> findings = in_job ? examine_job() : Examination().conduct();
   if (findings.empty()) return 0;
   fmt::print("{}", options.json ? to_json(findings) : format_findings(findings));

@@ -36,7 +36,7 @@ bool descends_from(int pid, int ancestor) {
   return pid > 1;
 }
 
-RankStatus read_rank(const Record& record) {
+RankStatus read_rank(const RankState& record) {
   RankStatus rank = {record.rank, record.pid, State::kRunning, 0, record.activity()};
   const Activity& activity = rank.activity;
   const Clock::time_point now = Clock::now();
@@ -106,20 +106,22 @@ const char* state_name(State state) {
   return kNames[static_cast<size_t>(state)];
 }
 
-JobStatus read_job(const Roster& roster) {
-  JobStatus job = {
-      roster.facts().overseer, roster.facts().program.str(), roster.facts().job_size, {}};
-  for (const Record& record : roster.records()) job.ranks.push_back(read_rank(record));
+JobStatus read_job(const HostState& host_state) {
+  JobStatus job = {host_state.facts().overseer,
+                   host_state.facts().program.str(),
+                   host_state.facts().job_size,
+                   {}};
+  for (const RankState& record : host_state.records()) job.ranks.push_back(read_rank(record));
   return job;
 }
 
 std::vector<JobStatus> find_jobs(std::optional<int> pid) {
-  // Under another launcher each neighborhood has a roster, and they share the job's secret.
+  // Under another launcher each neighborhood has a host state, and they share the job's secret.
   std::multimap<Secret, JobStatus> parts;
-  for (pshm::Descriptor& file : StatusDesk::visit_all()) {
+  for (pshm::Descriptor& file : StatusServer::visit_all()) {
     try {
-      const Roster roster(std::move(file));
-      parts.emplace(roster.facts().secret, read_job(roster));
+      const HostState host_state(std::move(file));
+      parts.emplace(host_state.facts().secret, read_job(host_state));
     } catch (const std::exception& error) {
       print_line(fmt::format("passing over a job: {}", error.what()));
     }

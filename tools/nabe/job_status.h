@@ -1,4 +1,4 @@
-// What a job's ranks on this host are doing, read from their rosters without disturbing them.
+// What a job's ranks on this host are doing, read from their host states without disturbing them.
 // `nabe status` and `nabe run --timeout` print the same report from it.
 #pragma once
 
@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/job/roster.h"
+#include "core/job/host_state.h"
 
 namespace nabe::command {
 
@@ -28,7 +28,7 @@ struct JobStatus {
   std::vector<RankStatus> ranks;  // those on this host, ascending
 };
 
-JobStatus read_job(const Roster& roster);
+JobStatus read_job(const HostState& host_state);
 // This user's jobs; given `pid`, those with a rank that is that process or descends from it.
 std::vector<JobStatus> find_jobs(std::optional<int> pid);
 

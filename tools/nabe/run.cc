@@ -55,8 +55,8 @@ LaunchPlan plan_for(const RunOptions& options) {
   plan.plugin_folder = library_folder();
   if (options.timeout) {
     plan.timeout = options.timeout;
-    plan.on_timeout = [timeout = *options.timeout](const Roster& roster) {
-      report_timeout(timeout, {read_job(roster)});
+    plan.on_timeout = [timeout = *options.timeout](const HostState& host_state) {
+      report_timeout(timeout, {read_job(host_state)});
     };
   }
   return plan;

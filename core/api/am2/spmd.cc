@@ -59,7 +59,7 @@ int join(const std::optional<Order>& order, const char* program) {
   if (const int error = initialize(kStartup, order ? (order->local ? order->ranks : 1) : 0)) {
     return error;
   }
-  const bool launched = job().launcher() || job().roster().facts().supervised;
+  const bool launched = job().launcher() || job().host_state().facts().supervised;
   if (!order && !launched && !getenv("GASNET_PSHM_NODES")) {
     fail(kStartup, "the arguments must start with a process count and the letter L, as in: %s 4 L",
          program);
@@ -87,9 +87,10 @@ void run_exit_callback(int status) {
 
 // The core tells a rank by SIGQUIT that another has ended the job.
 void on_quit(int signal) {
-  const std::optional<Verdict> verdict = Job::current() ? job().roster().verdict() : std::nullopt;
-  run_exit_callback(verdict ? verdict->status : 128 + signal);
-  if (verdict) return;
+  const std::optional<JobOutcome> outcome =
+      Job::current() ? job().host_state().outcome() : std::nullopt;
+  run_exit_callback(outcome ? outcome->status : 128 + signal);
+  if (outcome) return;
   std::signal(signal, SIG_DFL);
   raise(signal);
 }
@@ -168,7 +169,7 @@ int AMUDP_SPMDSetExitCallback(amudp_exitcallback_t callback) {
 }
 
 int AMUDP_SPMDExit(int status) {
-  if (Job::current()) job().roster().decide({status, false}, job().rank());
+  if (Job::current()) job().host_state().decide({status, false}, job().rank());
   run_exit_callback(status);
   flush_output();
   AMUDP_SPMDkillmyprocess(status);

@@ -188,7 +188,7 @@ TEST(Event, CompletesItsTransferWhenAnExceptionPasses) {
 
 TEST(Handler, CarriesTypedArgumentsAndReplies) {
   struct Odd {
-    char letters[3];
+    char messages[3];
   };
   std::atomic<bool> answered = false;
   const nabe::Handler answer([&](nabe::Token token, std::string_view text, double half) {
@@ -199,7 +199,7 @@ TEST(Handler, CarriesTypedArgumentsAndReplies) {
   });
   const nabe::Handler ask([&](nabe::Token token, bool yes, const Odd& odd, int64_t large) {
     EXPECT_TRUE(yes);
-    answer.reply(token, {odd.letters, 3}, static_cast<double>(large) / 2);
+    answer.reply(token, {odd.messages, 3}, static_cast<double>(large) / 2);
   });
   ask.send(next(), true, {{'a', 'b', 'c'}}, int64_t{1} << 40);
   nabe::wait_until([&] { return answered.load(); });

@@ -38,7 +38,7 @@ void nabe_cxx_quiesce(const char* call) { runtime::quiesce({coll::Purpose::kQuie
 
 // The rank goes on for NABE_EXIT_GRACE, so that its catch block can say what went wrong.
 void nabe_cxx_abandon(const char* what) {
-  if (job().roster().decide({1, false}, job().rank())) {
+  if (job().host_state().decide({1, false}, job().rank())) {
     warn(nullptr, format_text("an exception destroyed %s, so the job ends", what));
   }
   // Even if the program then returns zero.

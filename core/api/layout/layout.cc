@@ -21,9 +21,9 @@ const char* nabe_version() { return kVersion; }
 
 const char* nabe_launcher() {
   runtime::require_started(__func__);
-  return job().launcher()                    ? job().launcher()->name.c_str()
-         : job().roster().facts().supervised ? "nabe"
-                                             : "none";
+  return job().launcher()                        ? job().launcher()->name.c_str()
+         : job().host_state().facts().supervised ? "nabe"
+                                                 : "none";
 }
 
 const char* nabe_network_plugin() {

@@ -1,5 +1,5 @@
 // The neighborhoods' leaders, joined in a tree of TCP connections. Start-up reaches its agreements
-// through it, and then it carries the job's lifeline.
+// through it, and then it carries the job's heartbeat.
 #pragma once
 
 #include <functional>

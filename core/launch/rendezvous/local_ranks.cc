@@ -26,13 +26,13 @@ size_t sheet_bytes(Rank ranks) {
 }
 
 // Another rank's sheet; or else none, and then `listener` is set unless a stranger has the name.
-Descriptor fetch_sheet(uint64_t socket, const Knock& knock, Descriptor& listener) {
+Descriptor fetch_sheet(uint64_t socket, const MemoryRequest& request, Descriptor& listener) {
   for (Stopwatch waited; waited.elapsed() < kTimeToListen; std::this_thread::yield()) {
-    std::vector<Descriptor> files = knock_at(socket, knock);
+    std::vector<Descriptor> files = request_memory(socket, request);
     if (!files.empty()) return std::move(files[0]);
     if (errno == EACCES) break;
     try {
-      listener = listen_locally(knock_socket(socket));
+      listener = listen_locally(memory_socket(socket));
       break;
     } catch (const std::system_error& error) {
       if (error.code() != std::errc::address_in_use) throw;
@@ -41,11 +41,11 @@ Descriptor fetch_sheet(uint64_t socket, const Knock& knock, Descriptor& listener
   return {};
 }
 
-std::jthread hand_out(const Descriptor& listener, Doorkeeper keeper) {
+std::jthread hand_out(const Descriptor& listener, MemoryServer thread) {
   return start_stoppable_thread(
-      "sign-in", [&listener, keeper = std::move(keeper)](const std::stop_token& stop) {
+      "sign-in", [&listener, thread = std::move(thread)](const std::stop_token& stop) {
         const std::stop_callback wake(stop, [&] { shutdown(listener.get(), SHUT_RDWR); });
-        while (await_input(listener, kNoTimeout) && !stop.stop_requested()) keeper.answer(listener);
+        while (await_input(listener, kNoTimeout) && !stop.stop_requested()) thread.answer(listener);
       });
 }
 

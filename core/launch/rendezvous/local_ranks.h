@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/config/machine.h"
-#include "core/job/knock.h"
+#include "core/job/memory_request.h"
 #include "core/launch/rendezvous/fences.h"
 
 namespace nabe {

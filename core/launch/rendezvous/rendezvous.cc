@@ -59,10 +59,10 @@ class LayoutFile {
     return file;
   }
 
-  static Placement read(const Descriptor& file, Rank me, Roster roster, Descriptor region) {
-    LayoutFile tables(file, roster.facts().job_size);
+  static Placement read(const Descriptor& file, Rank me, HostState host_state, Descriptor region) {
+    LayoutFile tables(file, host_state.facts().job_size);
     Placement placement = {
-        {{tables.table(0), me}, {tables.table(1), me}}, std::move(roster), std::move(region)};
+        {{tables.table(0), me}, {tables.table(1), me}}, std::move(host_state), std::move(region)};
     const uint32_t neighborhoods = placement.layout.neighborhoods.parts();
     if (neighborhoods > 1) placement.leaders = {tables.rows(), neighborhoods};
     placement.layout.tables = std::move(tables.memory_);
@@ -83,30 +83,30 @@ class LayoutFile {
   pshm::Mapping memory_;
 };
 
-Roster new_roster(std::span<const Rank> members, Rank ranks, const Secret& secret) {
-  Roster::Facts facts = {};
+HostState new_host_state(std::span<const Rank> members, Rank ranks, const Secret& secret) {
+  HostState::Facts facts = {};
   facts.members = facts.neighborhood_size = members.size();
   facts.job_size = ranks;
   facts.secret = secret;
   facts.program = FixedText<256>(program_invocation_name);
-  Roster roster(facts);
-  for (size_t i = 0; i < members.size(); ++i) roster.records()[i].rank = members[i];
-  return roster;
+  HostState host_state(facts);
+  for (size_t i = 0; i < members.size(); ++i) host_state.records()[i].rank = members[i];
+  return host_state;
 }
 
 // A member that is late is waited for as long as its own socket is there.
-void admit(std::span<const LocalRank> members, const Descriptor& listener, const Roster& roster,
-           const std::vector<int>& files) {
+void admit(std::span<const LocalRank> members, const Descriptor& listener,
+           const HostState& host_state, const std::vector<int>& files) {
   std::map<Rank, uint64_t> awaited;
   for (const LocalRank& member : members.subspan(1)) awaited[member.rank] = member.socket;
-  const Doorkeeper keeper = {roster.facts().secret, roster.facts().job_size, [&](Rank rank) {
-                               return awaited.contains(rank) ? files : std::vector<int>();
-                             }};
+  const MemoryServer thread = {
+      host_state.facts().secret, host_state.facts().job_size,
+      [&](Rank rank) { return awaited.contains(rank) ? files : std::vector<int>(); }};
   while (!awaited.empty()) {
     const auto [next, socket] = *awaited.begin();
     if (await_input(listener, 1000)) {
-      awaited.erase(keeper.answer(listener).value_or(kNoRank));
-    } else if (!connect_locally(knock_socket(socket)) && errno == ECONNREFUSED) {
+      awaited.erase(thread.answer(listener).value_or(kNoRank));
+    } else if (!connect_locally(memory_socket(socket)) && errno == ECONNREFUSED) {
       throw_after_cause(format_text("rank %u ended before it had joined the job", next));
     }
   }
@@ -156,11 +156,12 @@ Placement lead(Fences& fences, const Company& company, const Descriptor& listene
   if (server) tree = meet_leaders(records.neighborhoods, *server, secret, settings.network_timeout);
 
   const Descriptor layout = LayoutFile::write(records);
-  Roster roster = new_roster(members, ranks, secret);
+  HostState host_state = new_host_state(members, ranks, secret);
   Descriptor region = pshm::Region::create();
-  admit(company.members, listener, roster, {layout.get(), roster.file().get(), region.get()});
+  admit(company.members, listener, host_state,
+        {layout.get(), host_state.file().get(), region.get()});
   Placement placement =
-      LayoutFile::read(layout, fences.rank(), std::move(roster), std::move(region));
+      LayoutFile::read(layout, fences.rank(), std::move(host_state), std::move(region));
   placement.server = std::move(server);
   placement.tree = std::move(tree);
   return placement;
@@ -168,10 +169,10 @@ Placement lead(Fences& fences, const Company& company, const Descriptor& listene
 
 Placement follow(Fences& fences, const LocalRank& leader, const Secret& secret) {
   fences.publish({});
-  std::vector<Descriptor> files = knock_at(leader.socket, {secret, fences.rank()});
+  std::vector<Descriptor> files = request_memory(leader.socket, {secret, fences.rank()});
   if (files.size() != 3)
     throw_after_cause(format_text("rank %u could not form the neighborhood", leader.rank));
-  return LayoutFile::read(files[0], fences.rank(), Roster(std::move(files[1])),
+  return LayoutFile::read(files[0], fences.rank(), HostState(std::move(files[1])),
                           std::move(files[2]));
 }
 
@@ -184,7 +185,7 @@ Placement rendezvous(Fences& fences, Settings& settings) {
         format_text("%u ranks are over the limit of %u", fences.size(), kMaxRanks));
   }
   const LocalRank mine = {me, random_secret()[0], allowed_cpus()};
-  const Descriptor listener = listen_locally(knock_socket(mine.socket));
+  const Descriptor listener = listen_locally(memory_socket(mine.socket));
   const JobRecord job = learn_of_job(fences, settings);
   const std::vector<LocalRank> local = find_local_ranks(fences, job.socket, job.secret, mine);
 

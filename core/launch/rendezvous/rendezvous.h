@@ -31,7 +31,7 @@ struct LocalCpus {
 
 struct Placement {
   Layout layout;
-  Roster roster;
+  HostState host_state;
   pshm::Descriptor region;
   // The rest are for a job without a supervisor.
   LocalCpus local_cpus = {};

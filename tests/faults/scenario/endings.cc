@@ -65,7 +65,7 @@ SCENARIO(killed) {
 
 // Rank 1 dies before it joins, while the others wait for it there.
 SCENARIO(killed_at_start) {
-  const char* rank = getenv("PMIX_RANK") ? getenv("PMIX_RANK") : getenv("NABE_INVITATION");
+  const char* rank = getenv("PMIX_RANK") ? getenv("PMIX_RANK") : getenv("NABE_HANDOFF");
   if (atoi(rank) == 1) {
     mark();
     if (is(0, "exit")) exit(0);

@@ -1,4 +1,4 @@
-// pshm/gate.h: the first thread locks without a locked instruction while two more arrive.
+// pshm/biased_lock.h: the first thread locks without a locked instruction while two more arrive.
 // At most one thread is inside, each sees what the last one wrote there, and all get their turns.
 //
 //   BREAK_NO_FENCE       the second thread arrives without a membarrier
@@ -12,7 +12,7 @@
 #define CROWD 0
 #define SOLO 1
 #define HELD 2
-#define COUNT 3  // what the gate protects
+#define COUNT 3  // what the lock protects
 #include "store_buffer.inc"
 
 bool arrivals, first = true;

@@ -1,4 +1,4 @@
-// The errands that wait for an answer, each under a number that travels with it.
+// The remote operations that wait for an answer, each under a number that travels with it.
 #pragma once
 
 #include <map>
@@ -10,10 +10,10 @@
 
 namespace nabe::rma {
 
-class Tickets {
+class PendingOperations {
  public:
   struct Ticket {
-    Errand errand;
+    RemoteOperation operation;
     Rank rank = kNoRank;
     uint32_t charge = 0;
     const char* call = nullptr;

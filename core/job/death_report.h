@@ -5,16 +5,16 @@
 #include <string>
 
 #include "core/config/machine.h"
-#include "core/job/roster.h"
+#include "core/job/host_state.h"
 
 namespace nabe {
 
-class Coroner {
+class DeathReport {
  public:
   // A clause to append to the report of a SIGKILL; it may be empty.
   std::string suspicion() const;
   // Fails the job for a rank that is no child of this process, so that its status is unknown.
-  void report_loss(const Roster& roster, const Record& record) const;
+  void report_loss(const HostState& host_state, const RankState& record) const;
 
  private:
   uint64_t earlier_kills_ = out_of_memory_kills();

@@ -1,4 +1,4 @@
-#include "core/team/roll.h"
+#include "core/team/team_table.h"
 
 #include <algorithm>
 #include <numeric>
@@ -8,7 +8,7 @@
 
 namespace nabe {
 
-void Roll::complete() const {
+void TeamTable::complete() const {
   const auto job_rank_of = [all = members()](Rank rank) { return all[rank].job_rank; };
   const std::span<Rank> order = by_job_rank();
   // Until it is sorted, `order` holds the first member of each member's neighborhood.
@@ -24,7 +24,7 @@ void Roll::complete() const {
   std::ranges::sort(order, {}, job_rank_of);
 }
 
-Rank Roll::rank_of(Rank job_rank) const {
+Rank TeamTable::rank_of(Rank job_rank) const {
   const auto found = std::ranges::equal_range(
       by_job_rank(), job_rank, {}, [this](Rank rank) { return members()[rank].job_rank; });
   return found.empty() ? kNoRank : found.front();

@@ -1,4 +1,4 @@
-#include "core/job/lifeline.h"
+#include "core/job/heartbeat.h"
 
 #include <sys/socket.h>
 
@@ -14,36 +14,37 @@ std::optional<Notice> parse_notice(std::span<const std::byte> bytes, const Secre
   Notice notice;
   if (bytes.size() != sizeof notice) return std::nullopt;
   std::memcpy(&notice, bytes.data(), sizeof notice);
-  const Census& census = notice.census;
-  for (const Rank rank : {census.departed, census.present, census.greeting}) {
+  const JobSummary& summary = notice.summary;
+  for (const Rank rank : {summary.departed, summary.present, summary.greeting}) {
     if (rank != kNoRank && rank >= ranks) return std::nullopt;
   }
   if (notice.secret != secret || notice.from >= ranks || notice.status > 255) return std::nullopt;
   return notice;
 }
 
-Lifeline::Line::Line(LeaderTree::Line& from)
+Heartbeat::Line::Line(LeaderTree::Line& from)
     : rank(from.contact.rank),
       name(from.contact.name()),
       socket(std::move(from.socket)),
-      census{.present = rank, .greeting = rank} {}
+      summary{.present = rank, .greeting = rank} {}
 
-Lifeline::Lifeline(const Roster& roster, LeaderTree tree, std::chrono::milliseconds timeout)
-    : roster_(roster), timeout_(timeout) {
+Heartbeat::Heartbeat(const HostState& host_state, LeaderTree tree,
+                     std::chrono::milliseconds timeout)
+    : host_state_(host_state), timeout_(timeout) {
   if (tree.parent) parent_.emplace(*tree.parent);
   for (LeaderTree::Line& child : tree.children) children_.emplace_back(child);
 }
 
-void Lifeline::add_descriptors(std::vector<pollfd>& set) const {
+void Heartbeat::add_descriptors(std::vector<pollfd>& set) const {
   if (parent_) set.push_back({parent_->socket.get(), POLLIN, 0});
   for (const Line& line : children_) set.push_back({line.socket.get(), POLLIN, 0});
 }
 
-void Lifeline::attend(const Census& local) {
+void Heartbeat::attend(const JobSummary& local) {
   subtree_ = local;
   for (Line& child : children_) {
     listen_to(child);
-    subtree_.add(child.census);
+    subtree_.add(child.summary);
   }
   if (parent_) {
     listen_to(*parent_);
@@ -51,17 +52,18 @@ void Lifeline::attend(const Census& local) {
   } else {
     finished_ |= subtree_.present == kNoRank;
   }
-  const Census& whole = parent_ ? parent_->census : subtree_;
-  announce(whole, roster_);
+  const JobSummary& whole = parent_ ? parent_->summary : subtree_;
+  announce(whole, host_state_);
   // Saying no more keeps the lines quiet, so that none fills, and times out, while its other end is
   // stopped.
   for (Line& child : children_) {
-    tell(child, {.departed = roster_.departed(), .greeting = roster_.all_greeted() ? kNoRank : 0});
+    tell(child,
+         {.departed = host_state_.departed(), .greeting = host_state_.all_greeted() ? kNoRank : 0});
   }
-  if (finished_) roster_.finish();
+  if (finished_) host_state_.finish();
 }
 
-std::optional<Notice> Lifeline::receive(Line& line, int& error) const {
+std::optional<Notice> Heartbeat::receive(Line& line, int& error) const {
   std::array<std::byte, sizeof(Notice)> bytes;
   while (line.unread.size() < bytes.size()) {
     const ssize_t size =
@@ -73,19 +75,19 @@ std::optional<Notice> Lifeline::receive(Line& line, int& error) const {
     line.unread.insert(line.unread.end(), bytes.begin(), bytes.begin() + size);
   }
   error = EPROTO;
-  return parse_notice(std::exchange(line.unread, {}), roster_.facts().secret,
-                      roster_.facts().job_size);
+  return parse_notice(std::exchange(line.unread, {}), host_state_.facts().secret,
+                      host_state_.facts().job_size);
 }
 
-void Lifeline::heed(Line& line, const Notice& notice) {
-  line.census = notice.census;
+void Heartbeat::heed(Line& line, const Notice& notice) {
+  line.summary = notice.summary;
   finished_ |= notice.finished != 0;
   if (notice.decided) {
-    roster_.decide({static_cast<int>(notice.status), notice.urgent != 0}, notice.from);
+    host_state_.decide({static_cast<int>(notice.status), notice.urgent != 0}, notice.from);
   }
 }
 
-void Lifeline::listen_to(Line& line) {
+void Heartbeat::listen_to(Line& line) {
   if (!line.socket) return;
   int error = 0;
   while (const std::optional<Notice> notice = receive(line, error)) heed(line, *notice);
@@ -99,23 +101,23 @@ void Lifeline::listen_to(Line& line) {
   }
 }
 
-void Lifeline::lose(Line& line, const std::string& why) {
+void Heartbeat::lose(Line& line, const std::string& why) {
   line.socket = {};
   // A parent that has finished may hang up before its last notice is read.
   finished_ |= parent_ && &line == &*parent_ && subtree_.present == kNoRank;
-  if (!finished_ && roster_.decide({1, true}, line.rank)) {
+  if (!finished_ && host_state_.decide({1, true}, line.rank)) {
     warn(nullptr, "lost " + line.name + ": " + why);
   }
 }
 
-void Lifeline::tell(Line& line, const Census& census) {
-  const std::optional<Verdict> verdict = roster_.verdict();
-  const Notice notice = {roster_.facts().secret,
-                         roster_.records()[0].rank,
-                         census,
-                         verdict.has_value(),
-                         static_cast<uint32_t>(verdict.value_or(Verdict{}).status),
-                         verdict.value_or(Verdict{}).urgent,
+void Heartbeat::tell(Line& line, const JobSummary& summary) {
+  const std::optional<JobOutcome> outcome = host_state_.outcome();
+  const Notice notice = {host_state_.facts().secret,
+                         host_state_.records()[0].rank,
+                         summary,
+                         outcome.has_value(),
+                         static_cast<uint32_t>(outcome.value_or(JobOutcome{}).status),
+                         outcome.value_or(JobOutcome{}).urgent,
                          finished_};
   if (!line.socket || line.sent == notice) return;
   if (send(line.socket.get(), &notice, sizeof notice, MSG_NOSIGNAL) == sizeof notice) {

@@ -1,4 +1,4 @@
-#include "pshm/gate.h"
+#include "pshm/biased_lock.h"
 
 #include <linux/membarrier.h>
 #include <sched.h>
@@ -11,7 +11,7 @@ namespace nabe::pshm {
 
 void fence_other_threads() { syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0); }
 
-void Gate::admit_thread() {
+void BiasedLock::admit_thread() {
   static std::mutex arrivals;
   static bool first = true;
   const std::lock_guard lock(arrivals);
@@ -25,6 +25,6 @@ void Gate::admit_thread() {
   }
 }
 
-void Gate::yield() { sched_yield(); }
+void BiasedLock::yield() { sched_yield(); }
 
 }  // namespace nabe::pshm

@@ -1,5 +1,5 @@
 // Joins the neighborhoods of a foreign launcher's job in a tree of quiet TCP connections, which
-// carry the verdict and the census. The kernels keep them alive, so a cut link or a vanished host
+// carry the outcome and the summary. The kernels keep them alive, so a cut link or a vanished host
 // is noticed, while a rank that computes or is stopped in a debugger is not.
 #pragma once
 
@@ -9,7 +9,7 @@
 #include <span>
 #include <vector>
 
-#include "core/job/census.h"
+#include "core/job/job_summary.h"
 #include "core/launch/rendezvous/leader_tree.h"
 
 namespace nabe {
@@ -18,7 +18,7 @@ namespace nabe {
 struct Notice {
   Secret secret;
   Rank from;
-  Census census;  // of the sender's subtree; from a parent, of the job
+  JobSummary summary;  // of the sender's subtree; from a parent, of the job
   uint32_t decided;
   uint32_t status;
   uint32_t urgent;
@@ -31,13 +31,13 @@ struct Notice {
 std::optional<Notice> parse_notice(std::span<const std::byte> bytes, const Secret& secret,
                                    Rank ranks);
 
-class Lifeline {
+class Heartbeat {
  public:
-  Lifeline(const Roster& roster, LeaderTree tree, std::chrono::milliseconds timeout);
+  Heartbeat(const HostState& host_state, LeaderTree tree, std::chrono::milliseconds timeout);
 
   void add_descriptors(std::vector<pollfd>& set) const;
   // Reads and sends notices.
-  void attend(const Census& local);
+  void attend(const JobSummary& local);
 
  private:
   struct Line {
@@ -47,7 +47,7 @@ class Lifeline {
     std::string name;
     pshm::Descriptor socket;
     std::vector<std::byte> unread;
-    Census census;
+    JobSummary summary;
     std::optional<Notice> sent;
   };
 
@@ -55,13 +55,13 @@ class Lifeline {
   void heed(Line& line, const Notice& notice);
   void listen_to(Line& line);
   void lose(Line& line, const std::string& why);
-  void tell(Line& line, const Census& census);
+  void tell(Line& line, const JobSummary& summary);
 
-  const Roster& roster_;
+  const HostState& host_state_;
   std::chrono::milliseconds timeout_;
   std::optional<Line> parent_;
   std::vector<Line> children_;
-  Census subtree_;
+  JobSummary subtree_;
   bool finished_ = false;
 };
 

@@ -1,4 +1,4 @@
-#include "core/job/roster.h"
+#include "core/job/host_state.h"
 
 #include <sys/random.h>
 #include <unistd.h>
@@ -33,21 +33,21 @@ Secret random_secret() {
 }
 
 // A reader may mix two ticks' fields, which no use of them minds.
-void Record::publish(const Activity& activity) {
+void RankState::publish(const Activity& activity) {
   const auto words = std::bit_cast<ActivityWords>(activity);
   for (size_t i = 0; i < words.size(); ++i) activity_words[i] = words[i];
 }
 
-Activity Record::activity() const {
+Activity RankState::activity() const {
   ActivityWords words;
   for (size_t i = 0; i < words.size(); ++i) words[i] = activity_words[i];
   return std::bit_cast<Activity>(words);
 }
 
-struct Roster::Header {
+struct HostState::Header {
   Facts facts;
   pshm::Presence overseer;
-  std::atomic<uint32_t> verdict;
+  std::atomic<uint32_t> outcome;
   std::atomic<Rank> decided_by;
   std::atomic<uint32_t> gone;
   std::atomic<Rank> departed;
@@ -57,12 +57,12 @@ struct Roster::Header {
   std::atomic<uint32_t> exchanges;
 };
 
-size_t Roster::bytes(uint32_t members) {
-  return sizeof(Header) + members * (sizeof(Record) + 2 * kMaxExchange);
+size_t HostState::bytes(uint32_t members) {
+  return sizeof(Header) + members * (sizeof(RankState) + 2 * kMaxExchange);
 }
 
-Roster::Roster(Facts facts)
-    : file_(pshm::create_file("nabe-roster", bytes(facts.members))),
+HostState::HostState(Facts facts)
+    : file_(pshm::create_file("nabe-host-state", bytes(facts.members))),
       memory_(file_, 0, bytes(facts.members)) {
   facts.version = FixedText<32>(kVersion);
   facts.overseer = getpid();
@@ -70,7 +70,7 @@ Roster::Roster(Facts facts)
   header().departed = kNoRank;
 }
 
-Roster::Roster(pshm::Descriptor file) : file_(std::move(file)) {
+HostState::HostState(pshm::Descriptor file) : file_(std::move(file)) {
   Facts found = {};
   if (pread(file_.get(), &found, sizeof found, 0) != sizeof found) {
     throw std::runtime_error("the descriptor that should hold the job's state does not");
@@ -82,90 +82,90 @@ Roster::Roster(pshm::Descriptor file) : file_(std::move(file)) {
   memory_ = pshm::Mapping(file_, 0, bytes(found.members));
 }
 
-Roster::Header& Roster::header() const { return *memory_.as<Header>(); }
-const Roster::Facts& Roster::facts() const { return header().facts; }
-pshm::Presence& Roster::overseer() const { return header().overseer; }
-std::span<Record> Roster::records() const {
-  return {memory_.as<Record>(sizeof(Header)), facts().members};
+HostState::Header& HostState::header() const { return *memory_.as<Header>(); }
+const HostState::Facts& HostState::facts() const { return header().facts; }
+pshm::Presence& HostState::overseer() const { return header().overseer; }
+std::span<RankState> HostState::records() const {
+  return {memory_.as<RankState>(sizeof(Header)), facts().members};
 }
 
-const Record* Roster::find(Rank rank) const {
-  const auto found = std::ranges::lower_bound(records(), rank, {},
-                                              [](const Record& each) { return each.rank.load(); });
+const RankState* HostState::find(Rank rank) const {
+  const auto found = std::ranges::lower_bound(
+      records(), rank, {}, [](const RankState& each) { return each.rank.load(); });
   return found != records().end() && found->rank == rank ? &*found : nullptr;
 }
 
-bool Roster::decide(Verdict verdict, Rank by) const {
-  const uint32_t status = verdict.status & kStatus;
-  const uint32_t urgent = verdict.urgent ? kUrgent : 0;
-  uint32_t old = header().verdict.load();
-  while (!header().verdict.compare_exchange_weak(
+bool HostState::decide(JobOutcome outcome, Rank by) const {
+  const uint32_t status = outcome.status & kStatus;
+  const uint32_t urgent = outcome.urgent ? kUrgent : 0;
+  uint32_t old = header().outcome.load();
+  while (!header().outcome.compare_exchange_weak(
       old, (old & kStatus ? old : old | status) | kDecided | urgent)) {
   }
   const bool first_failure = (old & kStatus) == 0 && status != 0;
   if (first_failure) header().decided_by = by;
-  if (old != header().verdict.load()) pshm::futex_wake_all(header().verdict);
+  if (old != header().outcome.load()) pshm::futex_wake_all(header().outcome);
   return first_failure;
 }
 
-std::optional<Verdict> Roster::verdict() const {
-  const uint32_t word = header().verdict.load();
+std::optional<JobOutcome> HostState::outcome() const {
+  const uint32_t word = header().outcome.load();
   if (word == 0) return std::nullopt;
-  return Verdict{static_cast<int>(word & kStatus), (word & kUrgent) != 0};
+  return JobOutcome{static_cast<int>(word & kStatus), (word & kUrgent) != 0};
 }
 
-Rank Roster::decided_by() const { return header().decided_by; }
+Rank HostState::decided_by() const { return header().decided_by; }
 
-void Roster::await_verdict(Clock::duration timeout) const {
-  pshm::futex_wait(header().verdict, header().verdict.load(), timeout);
+void HostState::await_outcome(Clock::duration timeout) const {
+  pshm::futex_wait(header().outcome, header().outcome.load(), timeout);
 }
 
-void Roster::depart(Record& record) const {
+void HostState::depart(RankState& record) const {
   if (record.phase.exchange(Phase::kGone) == Phase::kGone) return;
   note_departure(record.rank);
   if (++header().gone == facts().members && facts().supervised) finish();
   pshm::futex_wake_all(header().exchanges);
 }
 
-Rank Roster::departed() const { return header().departed; }
+Rank HostState::departed() const { return header().departed; }
 
-void Roster::note_departure(Rank rank) const {
+void HostState::note_departure(Rank rank) const {
   if (Rank none = kNoRank; departed() == none)
     header().departed.compare_exchange_strong(none, rank);
 }
 
-bool Roster::all_greeted() const { return header().all_greeted; }
-void Roster::note_all_greeted() const { header().all_greeted = true; }
+bool HostState::all_greeted() const { return header().all_greeted; }
+void HostState::note_all_greeted() const { header().all_greeted = true; }
 
-void Roster::finish() const {
+void HostState::finish() const {
   header().finished = 1;
   pshm::futex_wake_all(header().finished);
-  pshm::futex_wake_all(header().verdict);
+  pshm::futex_wake_all(header().outcome);
 }
 
-bool Roster::await_finish(Clock::duration timeout) const {
+bool HostState::await_finish(Clock::duration timeout) const {
   pshm::futex_wait(header().finished, 0, timeout);
   return header().finished != 0;
 }
 
-bool Roster::turns_out_to_be_ending() const {
+bool HostState::turns_out_to_be_ending() const {
   for (Stopwatch waited; waited.elapsed() < 300ms;) {
-    if (verdict() || await_finish(10ms)) return true;
+    if (outcome() || await_finish(10ms)) return true;
   }
   return false;
 }
 
 // Two tables alternate: nobody starts exchange n + 2 before all have read exchange n.
-std::byte* Roster::latest_records() const {
+std::byte* HostState::latest_records() const {
   const uint32_t members = facts().members;
   return memory_.as<std::byte>(bytes(members) - (1 + exchanges_ % 2) * members * kMaxExchange);
 }
 
-void Roster::fetch(uint32_t member, std::span<std::byte> theirs) const {
+void HostState::fetch(uint32_t member, std::span<std::byte> theirs) const {
   std::memcpy(theirs.data(), latest_records() + member * theirs.size(), theirs.size());
 }
 
-void Roster::publish(uint32_t me, std::span<const std::byte> mine) {
+void HostState::publish(uint32_t me, std::span<const std::byte> mine) {
   const uint32_t members = facts().members;
   const uint32_t round = exchanges_++;
   std::ranges::copy(mine, latest_records() + me * mine.size());
@@ -176,7 +176,8 @@ void Roster::publish(uint32_t me, std::span<const std::byte> mine) {
   for (;;) {
     const bool someone_left = header().gone != 0;
     if (header().exchanges != round) break;
-    for (const Record& record : someone_left && !verdict() ? records() : std::span<Record>()) {
+    for (const RankState& record :
+         someone_left && !outcome() ? records() : std::span<RankState>()) {
       if (record.phase == Phase::kGone) {
         throw std::runtime_error(
             format_text("rank %u exited without joining the job", record.rank.load()));

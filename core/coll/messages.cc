@@ -1,4 +1,4 @@
-#include "core/coll/letters.h"
+#include "core/coll/messages.h"
 
 #include <oneapi/tbb/concurrent_hash_map.h>
 
@@ -23,17 +23,17 @@ struct Envelope {
   Form form;
 };
 
-struct Letter {
+struct CollectiveMessage {
   Envelope envelope;
   std::vector<std::byte> contents;
 };
 
 struct Box {
-  std::vector<Letter> letters;
+  std::vector<CollectiveMessage> messages;
   const Group* group = nullptr;
 };
 
-constexpr size_t kMostInLetter = am::kMaxMedium;
+constexpr size_t kMostInMessage = am::kMaxMedium;
 
 // Leak checkers cannot see into oneTBB's own allocator.
 using PostOffice = tbb::concurrent_hash_map<uint32_t, Box, tbb::tbb_hash_compare<uint32_t>,
@@ -43,17 +43,17 @@ PostOffice& post_office() { return per_job<PostOffice>(); }
 void send(const Group& group, uint32_t to, uint32_t round, Form form, Bytes contents,
           Bytes more = {}) {
   const Member member = group.member(to);
-  const Envelope envelope = {group.label, group.sequence, member.seat.address,
+  const Envelope envelope = {group.label, group.sequence, member.enrolment.address,
                              group.me(),  round,          form};
   link::the_link->send_letter(member.job_rank, {bytes_of(envelope), contents, more});
 }
 
-std::optional<Letter> take(Group& group, uint32_t from, uint32_t round, Form form) {
+std::optional<CollectiveMessage> take(Group& group, uint32_t from, uint32_t round, Form form) {
   PostOffice::accessor box;
-  post_office().find(box, group.member(group.me()).seat.address);
-  std::vector<Letter>& letters = box->second.letters;
-  for (auto letter = letters.begin(); letter != letters.end();) {
-    const Envelope& envelope = letter->envelope;
+  post_office().find(box, group.member(group.me()).enrolment.address);
+  std::vector<CollectiveMessage>& messages = box->second.messages;
+  for (auto message = messages.begin(); message != messages.end();) {
+    const Envelope& envelope = message->envelope;
     const bool current = envelope.sequence == group.sequence;
     const bool is_probe = envelope.form == Form::kProbe;
     const bool past = envelope.sequence < group.sequence;
@@ -61,12 +61,12 @@ std::optional<Letter> take(Group& group, uint32_t from, uint32_t round, Form for
       group.fail_disagreement(envelope.sender % group.size(), envelope.label);
     }
     if (current && envelope.sender == from && envelope.round == round && envelope.form == form) {
-      Letter found = std::move(*letter);
-      letters.erase(letter);
-      ++group.letters;
+      CollectiveMessage found = std::move(*message);
+      messages.erase(message);
+      ++group.messages;
       return found;
     }
-    letter = is_probe && (current || past) ? letters.erase(letter) : letter + 1;
+    message = is_probe && (current || past) ? messages.erase(message) : message + 1;
   }
   group.wait_for(from);
   return std::nullopt;
@@ -75,7 +75,7 @@ std::optional<Letter> take(Group& group, uint32_t from, uint32_t round, Form for
 // Sends data that the network cannot expose. Each piece follows its offset, and is acknowledged.
 class Pieces {
  public:
-  static constexpr size_t kSize = kMostInLetter - sizeof(uint64_t);
+  static constexpr size_t kSize = kMostInMessage - sizeof(uint64_t);
 
   Pieces(Group& group, uint32_t to, uint32_t round) : group_(group), to_(to), round_(round) {}
 
@@ -104,8 +104,8 @@ class Pieces {
 // Stores the pieces that have come, and gives their size.
 size_t take_pieces(Group& group, uint32_t from, uint32_t round, std::span<std::byte> in) {
   size_t taken = 0;
-  while (const std::optional<Letter> letter = take(group, from, round, Form::kPiece)) {
-    const Bytes contents = letter->contents;
+  while (const std::optional<CollectiveMessage> message = take(group, from, round, Form::kPiece)) {
+    const Bytes contents = message->contents;
     const uint64_t at = contents.size() < sizeof at ? in.size() : load<uint64_t>(contents.data());
     if (at >= in.size() || contents.size() - sizeof at != std::min(Pieces::kSize, in.size() - at))
       fail(nullptr, "rank %u sent a damaged packet", group.member(from).job_rank);
@@ -125,7 +125,7 @@ Task swap(Group& group, uint32_t round, uint32_t to, Bytes out, uint32_t from,
   link::Link& link = *link::the_link;
   Loan window;
   Pieces pieces(group, to, round);
-  if (to != kNobody && out.size() <= kMostInLetter) {
+  if (to != kNobody && out.size() <= kMostInMessage) {
     send(group, to, round, Form::kData, out);
   } else if (to != kNobody) {
     nabe_net_key key = {};
@@ -136,15 +136,15 @@ Task swap(Group& group, uint32_t round, uint32_t to, Bytes out, uint32_t from,
 
   // The member that this one waits for may itself be waiting, by way of others, for the pieces.
   if (from != kNobody) {
-    const Form form = in.size() <= kMostInLetter ? Form::kData : Form::kOffer;
-    std::optional<Letter> letter;
-    while (pieces.advance(), !(letter = take(group, from, round, form))) co_await group.stall();
-    if (letter->contents.size() != (form == Form::kData ? in.size() : sizeof(nabe_net_key))) {
-      group.fail_disagreement(from, letter->envelope.label);
+    const Form form = in.size() <= kMostInMessage ? Form::kData : Form::kOffer;
+    std::optional<CollectiveMessage> message;
+    while (pieces.advance(), !(message = take(group, from, round, form))) co_await group.stall();
+    if (message->contents.size() != (form == Form::kData ? in.size() : sizeof(nabe_net_key))) {
+      group.fail_disagreement(from, message->envelope.label);
     }
     if (form == Form::kData) {
-      store(in.data(), letter->contents);
-    } else if (const auto key = load<nabe_net_key>(letter->contents.data());
+      store(in.data(), message->contents);
+    } else if (const auto key = load<nabe_net_key>(message->contents.data());
                link::is_exposed(key)) {
       Counter read = 0;
       auto transfer = std::make_unique<link::Transfer>();
@@ -172,7 +172,7 @@ void open_address(uint32_t address) { post_office().emplace(address, Box()); }
 
 void settle_at_address(const Group& group) {
   PostOffice::accessor box;
-  post_office().find(box, group.member(group.me()).seat.address);
+  post_office().find(box, group.member(group.me()).enrolment.address);
   box->second.group = &group;
 }
 
@@ -183,7 +183,7 @@ void receive_letter(Rank /*source*/, Bytes bytes) {
   const auto envelope = load<Envelope>(bytes.data());
   PostOffice::accessor box;
   if (!post_office().find(box, envelope.address)) return;
-  box->second.letters.push_back({envelope, {bytes.begin() + sizeof envelope, bytes.end()}});
+  box->second.messages.push_back({envelope, {bytes.begin() + sizeof envelope, bytes.end()}});
 }
 
 uint64_t collectives_begun(uint32_t address) {

@@ -7,12 +7,12 @@
 
 namespace nabe {
 
-class Roll {
+class TeamTable {
  public:
-  static size_t bytes(Rank size) { return Roll({}, size).end(); }
+  static size_t bytes(Rank size) { return TeamTable({}, size).end(); }
 
-  Roll() = default;
-  Roll(Block block, Rank size) : block_(std::move(block)), size_(size) {}
+  TeamTable() = default;
+  TeamTable(Block block, Rank size) : block_(std::move(block)), size_(size) {}
 
   // One holder writes these, and then calls complete().
   std::span<coll::Member> members() const { return block_.rows<coll::Member>(size_, members_at()); }

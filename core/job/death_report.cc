@@ -1,19 +1,19 @@
-#include "core/job/coroner.h"
+#include "core/job/death_report.h"
 
 #include "core/config/quantity.h"
 #include "core/job/fail.h"
 
 namespace nabe {
 
-std::string Coroner::suspicion() const {
+std::string DeathReport::suspicion() const {
   if (out_of_memory_kills() <= earlier_kills_) return "";
   const MemoryLimit limit = memory_limit();
   return "; most likely it ran out of memory: the limit is " + format_bytes(limit.bytes) +
          ", from " + limit.source;
 }
 
-void Coroner::report_loss(const Roster& roster, const Record& record) const {
-  if (!roster.decide({1, true}, record.rank)) return;
+void DeathReport::report_loss(const HostState& host_state, const RankState& record) const {
+  if (!host_state.decide({1, true}, record.rank)) return;
   print_line(format_text("rank %u (pid %d on %s) was killed, or left through _exit or exec%s",
                          record.rank.load(), record.pid.load(), host_name().c_str(),
                          suspicion().c_str()));

@@ -6,24 +6,26 @@
 #include <optional>
 #include <span>
 
+#include "core/job/host_state.h"
 #include "core/job/local_socket.h"
-#include "core/job/roster.h"
 
 namespace nabe {
 
 // What a rank says on connecting.
-struct Knock {
+struct MemoryRequest {
   Secret secret;
   uint64_t rank;
 };
 
 // The rank that knocked, if it has the secret and is below `ranks`.
-std::optional<Rank> check_knock(std::span<const std::byte> bytes, const Secret& secret, Rank ranks);
+std::optional<Rank> check_memory_request(std::span<const std::byte> bytes, const Secret& secret,
+                                         Rank ranks);
 
-// The name of a socket to knock at. Other users can list names, so `id` is unrelated to the secret.
-std::string knock_socket(uint64_t id);
+// The name of a socket to request at. Other users can list names, so `id` is unrelated to the
+// secret.
+std::string memory_socket(uint64_t id);
 
-struct Doorkeeper {
+struct MemoryServer {
   // Serves one visitor, if one waits, and gives its rank if it got its files.
   std::optional<Rank> answer(const pshm::Descriptor& listener) const;
 
@@ -34,6 +36,6 @@ struct Doorkeeper {
 
 // Waits for as long as the socket's owner lives. Gives no files, and sets errno, if the owner is
 // not there (ECONNREFUSED) or refuses (EACCES).
-std::vector<pshm::Descriptor> knock_at(uint64_t id, const Knock& knock);
+std::vector<pshm::Descriptor> request_memory(uint64_t id, const MemoryRequest& request);
 
 }  // namespace nabe

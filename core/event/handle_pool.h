@@ -8,12 +8,12 @@
 namespace nabe {
 
 template <class T>
-class Graveyard {
+class HandlePool {
  public:
   // An object as it was buried, or a new one.
-  static T& revive() {
+  static T& take() {
     constexpr size_t kResting = 64;
-    Graveyard& yard = instance();
+    HandlePool& yard = instance();
     const std::lock_guard lock(yard.mutex_);
     if (yard.buried_.size() <= kResting) return *new T();
     T& oldest = *yard.buried_.front();
@@ -21,15 +21,15 @@ class Graveyard {
     return oldest;
   }
 
-  static void bury(T& object) {
-    Graveyard& yard = instance();
+  static void give_back(T& object) {
+    HandlePool& yard = instance();
     const std::lock_guard lock(yard.mutex_);
     yard.buried_.push_back(&object);
   }
 
  private:
-  static Graveyard& instance() {
-    static auto* yard = new Graveyard;
+  static HandlePool& instance() {
+    static auto* yard = new HandlePool;
     return *yard;
   }
 

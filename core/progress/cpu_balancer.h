@@ -9,10 +9,10 @@
 
 namespace nabe {
 
-class Spreader {
+class CpuBalancer {
  public:
-  constexpr Spreader() = default;
-  explicit Spreader(const pshm::Mailboxes& mailboxes) : mailboxes_(mailboxes) {}
+  constexpr CpuBalancer() = default;
+  explicit CpuBalancer(const pshm::Mailboxes& mailboxes) : mailboxes_(mailboxes) {}
 
   // Tells the neighbours which CPU this rank is on, and returns that.
   int announce() const;

@@ -15,7 +15,7 @@ using namespace std::chrono_literals;
 constexpr auto kTick = 900us;
 constexpr auto kLongestPark = 100ms;
 // A peer's reads and writes come in series, which the program never hears of. While it sleeps its
-// CPU is free, so the keeper stays awake this long for the next.
+// CPU is free, so the network thread stays awake this long for the next.
 constexpr auto kAlertTime = 100us;
 // For work that no descriptor announces: some looks in a row, then ever longer naps.
 constexpr unsigned kQuickLooks = 8;
@@ -36,13 +36,13 @@ bool nap(const pshm::Descriptor& bell, int network, std::chrono::nanoseconds tim
 
 }  // namespace
 
-void Link::call_keeper() {
+void Link::wake_thread() {
   parked_ = false;
-  eventfd_write(keeper_bell_.get(), 1);
+  eventfd_write(thread_bell_.get(), 1);
 }
 
 void Link::keep(const std::stop_token& stop) {
-  const std::stop_callback wake(stop, [this] { call_keeper(); });
+  const std::stop_callback wake(stop, [this] { wake_thread(); });
   const int network = network_.info().wait_fd;
   unsigned empty_looks = 0;
   bool readable = false;
@@ -51,7 +51,7 @@ void Link::keep(const std::stop_token& stop) {
     const bool program_polls = polled_.exchange(false);
     if (program_polls && Clock::now() - kTick / 4 < sender_.oldest()) {
       empty_looks = 0;
-      nap(keeper_bell_, -1, kTick);
+      nap(thread_bell_, -1, kTick);
       continue;
     }
 
@@ -66,8 +66,8 @@ void Link::keep(const std::stop_token& stop) {
       lock.unlock();
       readable = false;
       while (!readable && parked_ && Clock::now() < alert_until)
-        readable = nap(keeper_bell_, network, 0s);
-      if (!readable && parked_) readable = nap(keeper_bell_, network, kLongestPark);
+        readable = nap(thread_bell_, network, 0s);
+      if (!readable && parked_) readable = nap(thread_bell_, network, kLongestPark);
       if (readable && !polled_ && engine.has_cpu_to_spare())
         alert_until = Clock::now() + kAlertTime;
       parked_ = false;
@@ -75,7 +75,7 @@ void Link::keep(const std::stop_token& stop) {
     } else {
       lock.unlock();
       const auto time = kShortestNap * (std::max(++empty_looks, kQuickLooks) - kQuickLooks);
-      nap(keeper_bell_, -1, program_polls ? kTick : std::min(time, kTick));
+      nap(thread_bell_, -1, program_polls ? kTick : std::min(time, kTick));
     }
   }
 }

@@ -6,12 +6,13 @@
 
 namespace nabe::pshm {
 
-// Acts as a full fence in each of this process's threads, once one has been admitted to the gates.
+// Acts as a full fence in each of this process's threads, once one has been admitted to the biased
+// locks.
 void fence_other_threads();
 
-class Gate {
+class BiasedLock {
  public:
-  // Each thread calls this once, before it tries any gate.
+  // Each thread calls this once, before it tries any lock.
   static void admit_thread();
 
   bool try_lock() {

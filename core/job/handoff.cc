@@ -1,4 +1,4 @@
-#include "core/job/invitation.h"
+#include "core/job/handoff.h"
 
 #include <fcntl.h>
 
@@ -7,12 +7,12 @@
 #include <stdexcept>
 
 #include "core/config/quantity.h"
-#include "core/job/knock.h"
+#include "core/job/memory_request.h"
 
 namespace nabe {
 namespace {
 
-constexpr const char* kVariable = "NABE_INVITATION";
+constexpr const char* kVariable = "NABE_HANDOFF";
 
 // A wrapper may have put another file at that number.
 bool inherited(int number, uint64_t inode) {
@@ -21,44 +21,44 @@ bool inherited(int number, uint64_t inode) {
 
 }  // namespace
 
-void Invitation::export_for_exec(const SupervisorDoor& door) const {
-  fcntl(roster.get(), F_SETFD, 0);
+void Handoff::export_for_exec(const SupervisorSocket& door) const {
+  fcntl(host_state.get(), F_SETFD, 0);
   fcntl(region.get(), F_SETFD, 0);
-  std::string text = format_text("%u %d %d", rank, roster.get(), region.get());
-  for (const uint64_t number : {pshm::inode_of(roster.get()), pshm::inode_of(region.get()),
+  std::string text = format_text("%u %d %d", rank, host_state.get(), region.get());
+  for (const uint64_t number : {pshm::inode_of(host_state.get()), pshm::inode_of(region.get()),
                                 door.socket, door.secret[0], door.secret[1]}) {
     text += format_text(" %" PRIu64, number);
   }
   setenv(kVariable, text.c_str(), 1);
 }
 
-bool Invitation::is_in_environment() { return std::getenv(kVariable) != nullptr; }
+bool Handoff::is_in_environment() { return std::getenv(kVariable) != nullptr; }
 
-std::optional<Invitation> Invitation::from_environment() {
+std::optional<Handoff> Handoff::from_environment() {
   const char* text = std::getenv(kVariable);
   if (!text) return std::nullopt;
   std::istringstream numbers = plain_stream(text);
   unsetenv(kVariable);
   Rank rank = 0;
-  int roster = -1;
+  int host_state = -1;
   int region = -1;
-  uint64_t roster_inode = 0;
+  uint64_t state_inode = 0;
   uint64_t region_inode = 0;
-  SupervisorDoor door;
-  if (!(numbers >> rank >> roster >> region >> roster_inode >> region_inode >> door.socket >>
+  SupervisorSocket door;
+  if (!(numbers >> rank >> host_state >> region >> state_inode >> region_inode >> door.socket >>
         door.secret[0] >> door.secret[1])) {
     throw std::runtime_error(
         format_text("this is Nabe %s, but the job was started by another release", kVersion));
   }
-  if (inherited(roster, roster_inode) && inherited(region, region_inode))
-    return Invitation{rank, pshm::Descriptor(roster), pshm::Descriptor(region)};
+  if (inherited(host_state, state_inode) && inherited(region, region_inode))
+    return Handoff{rank, pshm::Descriptor(host_state), pshm::Descriptor(region)};
 
-  std::vector<pshm::Descriptor> files = knock_at(door.socket, {door.secret, rank});
-  if (files.size() == 2) return Invitation{rank, std::move(files[0]), std::move(files[1])};
+  std::vector<pshm::Descriptor> files = request_memory(door.socket, {door.secret, rank});
+  if (files.size() == 2) return Handoff{rank, std::move(files[0]), std::move(files[1])};
   throw std::runtime_error(format_text(
       "descriptors %d and %d from `nabe run` were closed before the job was joined, and `nabe run` "
       "%s",
-      roster, region,
+      host_state, region,
       errno == EACCES ? "hands them again only to its own user, and only until the rank has joined"
                       : "has ended or is in another network namespace"));
 }

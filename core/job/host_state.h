@@ -1,6 +1,6 @@
 // The shared page through which the ranks on a host and their overseer see each other's state.
 // The overseer is the supervisor or, under a foreign launcher, a neighborhood's first rank.
-// The verdict only moves from none to success to failure, and the first failure stands.
+// The outcome only moves from none to success to failure, and the first failure stands.
 #pragma once
 
 #include <array>
@@ -35,10 +35,10 @@ struct FixedText {
 };
 
 // Why and how fast the job ends.
-struct Verdict {
+struct JobOutcome {
   int status = 0;
   bool urgent = false;  // something broke, as opposed to a rank asking to exit
-  bool operator==(const Verdict&) const = default;
+  bool operator==(const JobOutcome&) const = default;
 };
 
 // What a rank is doing, as its watcher last saw it.
@@ -56,21 +56,21 @@ struct Activity {
 
 enum class Phase : uint32_t { kStarting, kRunning, kLeaving, kGone };
 
-struct Record {
+struct RankState {
   void publish(const Activity& activity);
   Activity activity() const;
 
   std::atomic<Rank> rank;
   std::atomic<int32_t> pid;
   std::atomic<Phase> phase;
-  std::atomic<bool> cut_short;  // the verdict ended it
+  std::atomic<bool> cut_short;  // the outcome ended it
   std::atomic<bool> ended;      // a supervisor has seen its process end
   std::atomic<bool> greeted;    // it has met the other neighborhoods, or waited its time for them
   pshm::Presence presence;
   std::array<std::atomic<uint64_t>, sizeof(Activity) / 8> activity_words;
 };
 
-class Roster {
+class HostState {
  public:
   static constexpr size_t kMaxExchange = 1024;
 
@@ -87,25 +87,25 @@ class Roster {
     FixedText<1024> plugin_folder;
   };
 
-  explicit Roster(Facts facts);
-  // Throws if the file is no roster, or another release's.
-  explicit Roster(pshm::Descriptor file);
+  explicit HostState(Facts facts);
+  // Throws if the file is no host state, or another release's.
+  explicit HostState(pshm::Descriptor file);
 
   const pshm::Descriptor& file() const { return file_; }
   const Facts& facts() const;
-  std::span<Record> records() const;
-  const Record* find(Rank rank) const;  // null unless it is a member
+  std::span<RankState> records() const;
+  const RankState* find(Rank rank) const;  // null unless it is a member
   pshm::Presence& overseer() const;
 
   // Returns whether this is the job's first failure, which the caller then reports.
-  bool decide(Verdict verdict, Rank by) const;
-  std::optional<Verdict> verdict() const;
+  bool decide(JobOutcome outcome, Rank by) const;
+  std::optional<JobOutcome> outcome() const;
   Rank decided_by() const;
   // Also returns when the job finishes.
-  void await_verdict(Clock::duration timeout) const;
+  void await_outcome(Clock::duration timeout) const;
 
   // Marks a rank as gone; under a supervisor, the last one finishes the job.
-  void depart(Record& record) const;
+  void depart(RankState& record) const;
   // The first rank that is known here to be gone, in whatever neighborhood, or kNoRank.
   Rank departed() const;
   void note_departure(Rank rank) const;
@@ -115,7 +115,7 @@ class Roster {
   // better message; and if the job has finished, there is no failure. Waits briefly for either.
   bool turns_out_to_be_ending() const;
 
-  // Whether Record::greeted holds for every rank of the job.
+  // Whether RankState::greeted holds for every rank of the job.
   bool all_greeted() const;
   void note_all_greeted() const;
 

@@ -1,5 +1,6 @@
-// This rank's desks in the neighborhood's region. Desk n of every neighbour lies in one extent,
-// mapped on first use. A desk serves a new group only once the old one's members have left it.
+// This rank's slots in the neighborhood's region. CollectiveSlot n of every neighbour lies in one
+// extent, mapped on first use. A slot serves a new group only once the old one's members have left
+// it.
 #pragma once
 
 #include <queue>
@@ -11,12 +12,12 @@
 
 namespace nabe::coll {
 
-// Not thread-safe: the scheduler's gate guards it.
-class Desks {
+// Not thread-safe: the scheduler's lock guards it.
+class Slots {
  public:
   // Fails `call` at the limit on teams.
-  Seat take(const char* call);
-  void give_back(const Seat& unused) { vacant_.push(unused.desk); }
+  Enrolment take(const char* call);
+  void give_back(const Enrolment& unused) { vacant_.push(unused.slot); }
   // Takes the group's board. Its staging is freed once every member here has done so.
   void retire(Group& group);
 
@@ -25,11 +26,11 @@ class Desks {
  private:
   std::vector<pshm::Mapping> planes_;
   std::priority_queue<uint32_t, std::vector<uint32_t>, std::greater<>> vacant_;
-  std::vector<std::pair<Seat, pshm::Board>> retired_;
-  uint32_t desks_ = 0;
+  std::vector<std::pair<Enrolment, pshm::Board>> retired_;
+  uint32_t slots_ = 0;
   uint32_t addresses_ = 0;
 };
 
-Desks& desks();
+Slots& slots();
 
 }  // namespace nabe::coll

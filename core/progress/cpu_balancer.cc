@@ -1,4 +1,4 @@
-#include "core/progress/spreader.h"
+#include "core/progress/cpu_balancer.h"
 
 #include <sched.h>
 
@@ -21,18 +21,18 @@ constexpr auto kHostsNap = 70us;
 
 }  // namespace
 
-void Spreader::publish(int cpu) const {
+void CpuBalancer::publish(int cpu) const {
   pshm::Door& door = mailboxes_.door(mailboxes_.me());
   if (door.cpu() != cpu) door.set_cpu(cpu);
 }
 
-int Spreader::announce() const {
+int CpuBalancer::announce() const {
   const int cpu = sched_getcpu();
   publish(cpu);
   return cpu;
 }
 
-bool Spreader::review() {
+bool CpuBalancer::review() {
   const int here = announce();
   if (here < 0 || here >= CPU_SETSIZE) return false;
   std::array<uint16_t, CPU_SETSIZE> others = {};
@@ -62,7 +62,7 @@ bool Spreader::review() {
 
 // The kernel wakes a sleeper on an idle CPU if its own is in use. So this thread naps, and those on
 // the other CPU nap for longer.
-int Spreader::move_to(int cpu) const {
+int CpuBalancer::move_to(int cpu) const {
   for (uint32_t member = 0; member < mailboxes_.members(); ++member) {
     pshm::Door& door = mailboxes_.door(member);
     if (door.cpu() == cpu) door.in_the_way.store(true, std::memory_order_relaxed);
@@ -72,7 +72,7 @@ int Spreader::move_to(int cpu) const {
   return announce();
 }
 
-void Spreader::make_way() const {
+void CpuBalancer::make_way() const {
   mailboxes_.door(mailboxes_.me()).in_the_way.store(false, std::memory_order_relaxed);
   std::this_thread::sleep_for(kHostsNap);
   announce();

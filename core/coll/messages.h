@@ -1,5 +1,5 @@
 // Point-to-point transfers between a group's members in different neighborhoods, matched by
-// collective and round. Small data travels in its letter; large data is offered, and then read,
+// collective and round. Small data travels in its message; large data is offered, and then read,
 // or else sent in pieces.
 #pragma once
 
@@ -22,7 +22,7 @@ using Loan = std::unique_ptr<nabe_net_window, Withdraw>;
 
 // Sends `out` to one member and receives `in` from another, at once. Either may be kNobody.
 // Two members that will swap again may both give a `loan`, and keep it and `out` until that swap's
-// data has come. It saves them a letter each.
+// data has come. It saves them a message each.
 Task swap(Group& group, uint32_t round, uint32_t to, Bytes out, uint32_t from,
           std::span<std::byte> in, Loan* loan = nullptr);
 
