@@ -31,7 +31,7 @@ T& per_job() {
 
 // Makes an object that lasts as long as the job.
 template <class T>
-T& keep_for_job(T&& value) {
+[[gnu::no_dangling]] T& keep_for_job(T&& value) {
   T* kept = new T(std::forward<T>(value));
   when_job_is_left([kept] { delete kept; });
   return *kept;

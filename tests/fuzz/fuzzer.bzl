@@ -23,12 +23,12 @@ def _fuzzer(ctx):
     ]
     program = ctx.actions.declare_file(ctx.label.name)
     arguments = ctx.actions.args()
-    arguments.add_all(["-std=c++20", "-O1", "-gline-tables-only", "-I.", "-o", program])
+    arguments.add_all(["-std=c++23", "-O1", "-gline-tables-only", "-I.", "-o", program])
     arguments.add_all(["-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all"])
     arguments.add_all(info.compilation_context.system_includes, before_each = "-isystem")
     arguments.add_all(sources + ["-Wl,--start-group"] + archives + ["-Wl,--end-group"])
     ctx.actions.run_shell(
-        command = 'clang++-19 "$@"',
+        command = 'clang++-22 "$@"',
         arguments = [arguments],
         inputs = depset(sources + archives, transitive = [info.compilation_context.headers]),
         outputs = [program],

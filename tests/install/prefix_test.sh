@@ -54,7 +54,7 @@ suits_caffeine() {
   read -ra libs <<<"$(flags_of --variable=GASNET_LIBS gasnet-ofi-seq)"
   test -r "$(dirname "${libs[0]#-L}")/include/gasnetex.h"
   same "" "$(printf '%s\n' "${libs[@]}" | grep -v '^-[Ll]')"
-  same "$(realpath "$(flags_of --variable=GASNET_CC gasnet-ofi-seq)")" "$(realpath /usr/bin/gcc)"
+  same "$(realpath "$(flags_of --variable=GASNET_CC gasnet-ofi-seq)")" "$(realpath "$(command -v gcc)")"
 }
 
 # UPC++ would take every rank for a neighbour if it saw GASNET_CONDUIT_SMP.
@@ -120,7 +120,7 @@ amudp_links() {
   "$scratch/am2"
 }
 
-for compiler in gcc clang-19; do
+for compiler in gcc clang-22; do
   check "each header is C99 to $compiler" headers_compile_alone '*.h' "$compiler" -xc -std=c99
   check "each header is C++11 to $compiler" \
     headers_compile_alone '*.h' "$compiler" -xc++ -std=c++11

@@ -1,7 +1,7 @@
 """Nabe's C++ rules. Flags live here, not in .bazelrc, so that other workspaces get them too."""
 
 COPTS = [
-    "-std=c++20",
+    "-std=c++23",
     "-fPIC",
     "-fvisibility=hidden",
     "-fno-semantic-interposition",

@@ -9,6 +9,7 @@ exports_files(["mpi_host.c"])
     name = name,
     srcs = [name + ".c"],
     copts = [
+        "-std=c23",
         "-Wall",
         "-Wextra",
     ],

@@ -44,7 +44,8 @@ genrule(
         "upcxx/*",
     ]),
     outs = ["nabe.tar"],
-    cmd = "$(location assemble.sh) $@ %s $(SRCS)" % VERSION,
+    cmd = "$(location assemble.sh) $@ %s $(CC) $(SRCS)" % VERSION,
+    toolchains = ["@bazel_tools//tools/cpp:current_cc_toolchain"],
     tools = ["assemble.sh"],
     visibility = ["//tests/install:__pkg__"],
 )

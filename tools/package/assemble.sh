@@ -1,10 +1,11 @@
 #!/bin/bash
-# assemble.sh OUTPUT VERSION FILE...: lays the built files out as a prefix, adds what build systems
-# look for, and writes it as a reproducible tar file. No file in it names the prefix.
+# assemble.sh OUTPUT VERSION GCC FILE...: lays the built files out as a prefix, adds what build
+# systems look for, and writes it as a reproducible tar file. No file in it names the prefix.
 set -euo pipefail
 umask 022
-output=$1 version=$2
-shift 2
+# Programs link with the compiler that built the library, whose libstdc++ it needs.
+output=$1 version=$2 cc=$3
+shift 3
 root=$(mktemp -d)
 trap 'rm -rf "$root"' EXIT
 
@@ -22,7 +23,7 @@ fill() {
   local text path=$root/$2 pair
   text=$(<"$templates/$1")
   shift 2
-  for pair in "$@" G=GASNET CC=/usr/bin/gcc CXX=/usr/bin/g++; do
+  for pair in "$@" G=GASNET "CC=$cc" "CXX=${cc%gcc*}g++${cc##*gcc}"; do
     text=${text//"@${pair%%=*}@"/"${pair#*=}"}
   done
   mkdir -p "$(dirname "$path")"

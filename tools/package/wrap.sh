@@ -16,21 +16,21 @@ architecture=$(dpkg --print-architecture)
 name=nabe-$version-linux-$(uname -m)
 tar -C deb -czf "$out/$name.tar.gz" --sort=name --owner=0 --group=0 --transform "s,^usr,$name,S" usr
 
-# The packages that hold what the given files link to.
-needs() { dpkg-shlibdeps -O --warnings=0 "$@" | sed 's/^shlibs:Depends=//'; }
+# The packages that hold what the given files link to. GCC 16 and its libraries may be in none.
+needs() { dpkg-shlibdeps -O --warnings=0 --ignore-missing-info "$@" | sed 's/^shlibs:Depends=//'; }
 touch debian/control
 depends=$(needs deb/usr/bin/nabe deb/usr/lib/libnabe.so)
 recommends=$(needs deb/usr/lib/libnabe-*.so | tr , '\n' | grep -E 'fabric|pmix' | paste -sd,)
 recommends+=', libucx0' # its plugin loads it by name
 
-# Linking the static library takes the development packages of libstdc++ and oneTBB.
+# Linking the static library takes the development package of oneTBB.
 cat >deb/DEBIAN/control <<EOF
 Package: nabe
 Version: $version
 Architecture: $architecture
 Maintainer: The Nabe project
 Installed-Size: $(du -sk deb/usr | cut -f1)
-Depends: $depends, g++, libtbb-dev
+Depends: $depends, libtbb-dev
 Recommends: ${recommends# }, pkgconf
 Suggests: libgmock-dev, openmpi-bin
 Section: libdevel

@@ -5,7 +5,7 @@ flags=(-std=c++20 -fsyntax-only -Wall -Wextra -Wpedantic -Wshadow -Werror -Icore
 for folder in core/api/*/include; do flags+=("-I$folder"); done
 
 # BUILD has GCC compile the same file.
-clang++-19 "${flags[@]}" -DGASNET_SEQ core/api/cxx/scenes.cc
+clang++-22 "${flags[@]}" -DGASNET_SEQ core/api/cxx/scenes.cc
 
 errors=$(g++ "${flags[@]}" -xc++ - 2>&1 <<'END' || true
 #include <nabe/nabe.hpp>

@@ -3,7 +3,7 @@ load("@nabe//tools/testing:nabe_test.bzl", "nabe_job_test", "nabe_test")
 cc_binary(
     name = "halo",
     srcs = ["halo.cc"],
-    copts = ["-std=c++20"],
+    copts = ["-std=c++23"],
     deps = ["@nabe//core/api"],
 )
 
