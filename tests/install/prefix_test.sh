@@ -57,6 +57,16 @@ suits_caffeine() {
   same "$(realpath "$(flags_of --variable=GASNET_CC gasnet-ofi-seq)")" "$(realpath "$(command -v gcc)")"
 }
 
+# handlers_need_no_cast COMPILER [OPTION...]
+handlers_need_no_cast() {
+  "$@" -Wall -Werror -fsyntax-only -I"$prefix/include" -xc - <<'END'
+#include <gasnet.h>
+static void ping(gex_Token_t token, gex_AM_Arg_t arg) { (void)token, (void)arg; }
+gex_AM_Entry_t table[] = {{0, ping, 0, 1, 0, 0}, {0, (gex_AM_Fn_t)ping, 0, 1, 0, 0}};
+gasnet_handlerentry_t older_table[] = {{0, ping}};
+END
+}
+
 # UPC++ would take every rank for a neighbour if it saw GASNET_CONDUIT_SMP.
 suits_upcxx() {
   cp -rs "$prefix/share/nabe/upcxx" "$scratch/upcxx"
@@ -122,6 +132,10 @@ amudp_links() {
 
 for compiler in gcc clang-22; do
   check "each header is C99 to $compiler" headers_compile_alone '*.h' "$compiler" -xc -std=c99
+  check "each header is C23 to $compiler" headers_compile_alone '*.h' "$compiler" -xc -std=c23
+  for dialect in gnu17 gnu23; do
+    check "a handler needs no cast in $dialect" handlers_need_no_cast "$compiler" -std=$dialect
+  done
   check "each header is C++11 to $compiler" \
     headers_compile_alone '*.h' "$compiler" -xc++ -std=c++11
   check "each C++ header is C++20 to $compiler" \

@@ -10,13 +10,18 @@ typedef struct nabe_token* gex_Token_t;
 typedef uint8_t gex_AM_Index_t;
 typedef int32_t gex_AM_Arg_t;
 
-// Before C23 this takes any handler without a cast.
+// C programs put handlers of any signature in their tables without a cast. In C23 no pointer to a
+// function allows that, but the GNU dialect, which compilers use by default, lets void* do so.
+#if !defined(__cplusplus) && __STDC_VERSION__ > 201710L && !defined(__STRICT_ANSI__)
+typedef void* gex_AM_Fn_t;
+#else
 #pragma GCC diagnostic push
 #ifndef __cplusplus
 #pragma GCC diagnostic ignored "-Wstrict-prototypes"
 #endif
 typedef void (*gex_AM_Fn_t)();
 #pragma GCC diagnostic pop
+#endif
 
 #define GEX_AM_INDEX_BASE 128
 
