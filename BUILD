@@ -1,15 +1,9 @@
-# Arrows point one way: tools -> core/api -> core -> pshm, net.
-
-package_group(
-    name = "inside_core",
-    packages = [
-        "//core/...",
-        "//tests/fuzz",
-    ],
-)
+# Arrows point one way: tools -> core -> pshm, net. tools/bazel/layers.bzl has the order within core.
 
 package_group(
     name = "above_pshm",
-    includes = [":inside_core"],
-    packages = ["//tools/..."],
+    packages = [
+        "//core/...",
+        "//tools/...",
+    ],
 )

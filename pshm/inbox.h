@@ -36,16 +36,25 @@ class Inbox {
     return Leases::lanes_of(channel) | Door::ring_bit(index(channel));
   }
 
-  // For a look from outside this layer: Door::leases and Door::rings_used, and a line for each
-  // queue that starts with its Watch.
-  const uint32_t* door_words() const { return reinterpret_cast<const uint32_t*>(&door_->leases); }
-  const void* watches() const {
-    static_assert(offsetof(Inbox, rings_) == offsetof(Inbox, lanes_) + Leases::kLanes * kLine &&
-                  sizeof rings_ == kChannels * kLine);
-    return &lanes_;
+  // Calls note(word, value) for 64-bit words, at most kMostWatched, of which one will differ from
+  // its value once there is work. Returns false if there may be some already.
+  static constexpr unsigned kMostWatched = 1 + Leases::kLanes + kChannels;
+  template <class Note>
+  bool watch(Note&& note) const {
+    static_assert(offsetof(Door, leases) % sizeof(uint64_t) == 0);
+    const uint64_t door = Watch::load_pair(&door_->leases);
+    const Leases::State leases = {static_cast<uint32_t>(door)};
+    note(&door_->leases, door);
+    for (uint32_t bits = leases.in_use() | door >> 32; bits != 0; bits &= bits - 1) {
+      const unsigned queue = std::countr_zero(bits);
+      const Watch& next = queue < Leases::kLanes ? lanes_[queue].reader.watch()
+                                                 : rings_[queue - Leases::kLanes].reader.watch();
+      if (!next.note_if_empty(note)) return false;
+    }
+    return leases.returned() == 0;
   }
 
-  // Spares such a look the rings that are empty, until their next message.
+  // Spares watch() the rings that are empty, until their next message.
   void forget_empty_rings() {
     const uint32_t used = door_->rings_used.load(std::memory_order_relaxed);
     for (unsigned i = 0; i < kChannels; ++i) {

@@ -213,6 +213,7 @@ class LaneReader {
 
   uint32_t owner() const { return lane_->owner.load(std::memory_order_relaxed); }
   bool ready() const { return watch_.ready(); }
+  const Watch& watch() const { return watch_; }
 
   uint32_t depth() const {
     const uint32_t first = next();
@@ -263,7 +264,7 @@ class LaneReader {
     lane_->credit.store({position, arena_next_}, std::memory_order_release);
   }
 
-  Watch watch_;  // first, for Inbox::watches()
+  Watch watch_;
   Lane* lane_ = nullptr;
   std::byte* arena_ = nullptr;
   uint32_t mask_ = 0;

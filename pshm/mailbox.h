@@ -31,7 +31,7 @@ struct alignas(kApart) Door {
 
   Doorbell bell;
   // Between them, these two name every queue that has a message from a finished send.
-  Leases leases;
+  alignas(uint64_t) Leases leases;
   std::atomic<uint32_t> rings_used;
   std::atomic<int> cpu_plus_one;
   std::atomic<bool> in_the_way;  // another member is trying to move to its CPU

@@ -62,6 +62,33 @@ TEST_F(MailboxTest, ABusySenderLeasesALaneAndAnIdleOneGivesItBack) {
   EXPECT_TRUE(send(outbox, 1) && receive() == 1) << "the sender is back on the ring";
 }
 
+TEST_F(MailboxTest, AWatchedWordChangesWithEachMessageOnARingOrInALane) {
+  std::vector<std::pair<const void*, uint64_t>> words;
+  const auto watch = [&] {
+    words.clear();
+    return inbox.watch([&](const void* word, uint64_t value) { words.emplace_back(word, value); });
+  };
+  const auto changed = [&] {
+    return std::ranges::any_of(
+        words, [](const auto& each) { return Watch::load_pair(each.first) != each.second; });
+  };
+  {
+    Outbox outbox(mailboxes);
+    for (int i = 0; i < 60; ++i) {
+      if (i % 3 == 0) inbox.forget_empty_rings();
+      ASSERT_TRUE(watch());
+      EXPECT_FALSE(changed());
+      ASSERT_TRUE(send(outbox, i));
+      EXPECT_TRUE(changed()) << i;
+      EXPECT_FALSE(watch());
+      ASSERT_EQ(receive(), 1U);
+    }
+    ASSERT_TRUE(leased() == 1 && watch());
+  }
+  EXPECT_TRUE(changed()) << "a lane that has been given back is work too";
+  EXPECT_FALSE(watch());
+}
+
 TEST_F(MailboxTest, AnEndedSendersLaneIsDrainedBeforeItIsFreed) {
   {
     Outbox outbox(mailboxes);

@@ -83,6 +83,7 @@ class RingReader {
   }
 
   bool ready() const { return watch_.ready(); }
+  const Watch& watch() const { return watch_; }
 
   uint32_t depth() const {
     const uint64_t first = next_.load(std::memory_order_relaxed);
@@ -127,7 +128,7 @@ class RingReader {
     watch_.move_to(ring_->entries[position & mask_], position << Ring::kCellBits);
   }
 
-  Watch watch_;  // first, for Inbox::watches()
+  Watch watch_;
   Ring* ring_ = nullptr;
   uint32_t mask_ = 0;
   std::atomic<uint64_t> next_{0};

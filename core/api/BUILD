@@ -17,7 +17,7 @@ cc_library(
 filegroup(
     name = "headers",
     srcs = [
-        "//core/abi:headers",
+        "//core/base/abi:headers",
         "//core/api/am2:headers",
         "//core/api/cxx:headers",
         "//core/api/gasnet1:headers",

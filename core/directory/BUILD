@@ -1,13 +1,9 @@
-# Who is where.
-load("//tools/bazel:rules.bzl", "nabe_library")
+# Who is where: ranks, their segments and their network addresses.
+load("//tools/bazel:layers.bzl", "nabe_part")
 
-nabe_library(
-    name = "address_book",
-    srcs = ["address_book.cc"],
-    hdrs = ["address_book.h"],
-    visibility = ["//:inside_core"],
+nabe_part(
     deps = [
-        "//core/job",
+        "//core/launch",
         "//pshm:message",
     ],
 )

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "core/job/extents.h"
-#include "core/job/fail.h"
-#include "core/job/threads.h"
+#include "core/base/fail.h"
+#include "core/base/threads.h"
+#include "core/directory/extents.h"
 #include "pshm/message.h"
 
 namespace nabe {

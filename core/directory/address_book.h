@@ -9,7 +9,7 @@
 #include <functional>
 #include <thread>
 
-#include "core/job/job.h"
+#include "core/launch/job.h"
 
 namespace nabe {
 

@@ -1,38 +1,9 @@
-# The progress engine, and the threads that lend themselves to it.
-load("//tools/bazel:rules.bzl", "nabe_library")
+# The progress engine, events, the wait policy and polling threads.
+load("//tools/bazel:layers.bzl", "nabe_part")
 
-nabe_library(
-    name = "thread",
-    srcs = ["thread.cc"],
-    hdrs = ["thread.h"],
-    visibility = ["//:inside_core"],
+nabe_part(
     deps = [
-        "//core/abi",
-        "//core/job:fail",
+        "//core/launch/host",
         "//pshm:mailbox",
-    ],
-)
-
-nabe_library(
-    name = "progress",
-    srcs = [
-        "deferred.cc",
-        "engine.cc",
-        "observer.cc",
-        "cpu_balancer.cc",
-        "pollers.cc",
-    ],
-    hdrs = [
-        "engine.h",
-        "observer.h",
-        "cpu_balancer.h",
-        "pollers.h",
-    ],
-    linkopts = ["-ltbb"],
-    visibility = ["//:inside_core"],
-    deps = [
-        ":thread",
-        "//core/abi",
-        "//core/am:handlers",
     ],
 )

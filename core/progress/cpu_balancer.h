@@ -11,7 +11,6 @@ namespace nabe {
 
 class CpuBalancer {
  public:
-  constexpr CpuBalancer() = default;
   explicit CpuBalancer(const pshm::Mailboxes& mailboxes) : mailboxes_(mailboxes) {}
 
   // Tells the neighbours which CPU this rank is on, and returns that.

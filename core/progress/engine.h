@@ -1,4 +1,4 @@
-// The progress engine: everything that is polled, and the one policy for waiting.
+// The progress engine: it polls the mailbox and every other source of work, and runs every wait.
 // A thread that is blocked in a reply polls only replies, whose handlers never send, so requests
 // and replies cannot deadlock, in shared memory and the network together.
 #pragma once
@@ -9,7 +9,9 @@
 #include <functional>
 
 #include "core/progress/cpu_balancer.h"
+#include "core/progress/event.h"
 #include "core/progress/thread.h"
+#include "core/progress/wait_policy.h"
 #include "pshm/inbox.h"
 
 namespace nabe {
@@ -28,7 +30,7 @@ struct Reason {
 class Source {
  public:
   // Returns whether anything moved.
-  virtual bool poll(Scope scope) = 0;
+  virtual bool poll(Scope /*scope*/) { return false; }
   // Only runs the handlers of messages that it has already received.
   virtual bool deliver_received(Scope /*scope*/) { return false; }
   // The thread has stopped spinning, and now yields or is about to sleep.
@@ -42,15 +44,32 @@ class Source {
   ~Source() = default;
 };
 
+// Runs the handlers of the mailbox's messages.
+class MailboxReader {
+ public:
+  // Takes a batch from each of the queues, and returns how many messages that was.
+  virtual unsigned drain(pshm::Inbox& inbox, pshm::Inbox::Queues queues) = 0;
+
+ protected:
+  ~MailboxReader() = default;
+};
+
 class Engine {
  public:
-  enum Slot : uint32_t { kNetwork, kServices, kDevices, kDeferred, kCollectives, kSlots };
+  enum Slot : uint32_t {
+    kNetwork,
+    kNeighbours,
+    kDevices,
+    kDeferred,
+    kOperations,
+    kCollectives,
+    kSlots
+  };
 
-  void open(const pshm::Mailboxes& mailboxes);
-  // How many ranks on this host share how many CPUs.
-  void set_crowding(unsigned ranks, unsigned cpus);
-  // Whether the program has asked for its CPU to be given up early.
-  void set_polite(bool polite);
+  Engine(const pshm::Mailboxes& mailboxes, MailboxReader& reader);
+  // How many threads poll on this host, and how many CPUs they have.
+  void set_crowding(unsigned threads, unsigned cpus);
+  WaitPolicy& policy() { return policy_; }
 
   void attach(Slot slot, Source& source) { sources_[slot] = &source; }
   // A source is polled only while it is wanted. Calls for one slot must not overlap.
@@ -69,9 +88,9 @@ class Engine {
 
   const pshm::Inbox& inbox() const { return inbox_; }
   // The same on every rank of a host.
-  bool crowded() const { return crowded_; }
+  bool crowded() const { return policy_.crowded(); }
   // Whether the program sleeps here, on a CPU that no other rank needs.
-  bool has_cpu_to_spare() const { return !crowded_ && inbox_.bell().has_sleepers(); }
+  bool has_cpu_to_spare() const { return !crowded() && inbox_.bell().has_sleepers(); }
   // Wakes this process's sleepers.
   void ring() const { inbox_.bell().ring(); }
 
@@ -81,7 +100,7 @@ class Engine {
   // Runs the handlers of the messages that have arrived. Every collective ends with this, so what a
   // neighbour sent before its own part in it has then been handled.
   void deliver_received(Scope scope) {
-    if (!nabe_all_quiet()) deliver(scope);
+    if (inbox_.ready() != 0 || wanted(kNetwork)) deliver(scope);
   }
 
   // Polls for a thread that is sending, and sets when it next will: sooner if it sends slowly.
@@ -95,11 +114,23 @@ class Engine {
 
   // One turn of the wait loop: poll, then spin, yield or sleep. The caller tests its condition
   // between turns.
-  void pause(nabe_wait_t& wait, const Reason& reason);
+  void pause(Wait& wait, const Reason& reason);
 
   template <class Done>
   void wait_until(const Reason& reason, Done&& done) {
-    for (nabe_wait_t wait = {}; !done();) pause(wait, reason);
+    for (Wait wait = {}; !done();) pause(wait, reason);
+  }
+  // For an event or one part of it. A whole event is then recycled.
+  void wait_for(Handle handle, const Reason& reason);
+  // Tries `attempt` until it finds room; or just once, and returns false, if it is immediate.
+  template <class Attempt>
+  bool with_room(const Reason& reason, bool immediate, Attempt&& attempt) {
+    if (attempt()) [[likely]]
+      return true;
+    this_thread.stalls += 1;
+    if (immediate) return false;
+    wait_until(reason, attempt);
+    return true;
   }
 
  private:
@@ -112,40 +143,21 @@ class Engine {
   void deliver(Scope scope);
   void note_useful_poll() const;
   unsigned poll_inline(Scope scope, bool waiting = false);
-  template <pshm::Channel kChannel>
-  unsigned drain(pshm::Inbox::Queues queues);
   bool poll_others(Scope scope);
-
-  void rest(nabe_wait_t& wait, const Reason& reason);
-  void sleep(nabe_wait_t& wait, const Reason& reason, int64_t waited);
+  void rest(Wait& wait, const Reason& reason);
+  void sleep(Wait& wait, const Reason& reason, int64_t time);
   void yield(int64_t start);
   void tell_resting(bool to_sleep) const;
-  void give_way();
-  void set_spinning(bool spinning);
 
   pshm::Inbox inbox_;
-  std::atomic<uint32_t> wanted_ = 0;
+  // Inline polls watch these two as one word.
+  alignas(uint64_t) std::atomic<uint32_t> wanted_ = 0;
   std::atomic<uint32_t> collectives_wanted_ = 0;
+  MailboxReader& reader_;
+  WaitPolicy policy_;
   std::array<std::atomic<Source*>, kSlots> sources_ = {};
-  Observed<uint32_t> spins_;
-  Observed<uint32_t> yield_mask_;
-  bool crowded_ = false;
   bool sees_whole_host_ = false;
   CpuBalancer balancer_;
-  int64_t yield_time_ = 0;
-  int64_t longest_sleep_ = 0;
-  int64_t longest_fair_yield_ = 0;
-  Observed<int64_t> rivalled_until_;
-  Observed<int64_t> rival_memory_;
-  Observed<int64_t> rivalled_waits_;
-  std::atomic<bool> polite_ = false;
 };
-
-inline constinit Engine engine;
-
-// Calls `attempt` from later polls until it returns true. It must not wait.
-void defer(std::function<bool()> attempt);
-// Waits while so many are deferred that more would only fill the memory.
-void await_room_to_defer(const Reason& reason);
 
 }  // namespace nabe

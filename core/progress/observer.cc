@@ -2,8 +2,6 @@
 
 #include <ctime>
 
-#include "core/progress/engine.h"
-
 namespace nabe {
 namespace {
 
@@ -23,7 +21,6 @@ Clock::duration process_cpu_time() {
 Activity Observer::observe(const std::optional<StalledCollective>& collective) {
   Activity activity;
   activity.seen = Clock::now();
-  activity.queued = engine.inbox().depth();
   uint64_t moves = 0;
   uint64_t idle_polls = 0;
   const char* call = nullptr;
@@ -64,7 +61,6 @@ Activity Observer::observe(const std::optional<StalledCollective>& collective) {
     activity.awaited = collective->awaited;
   }
   if (call) activity.call = FixedText<40>(call);
-  engine.tick();
   return activity;
 }
 

@@ -5,7 +5,7 @@
 #include <map>
 #include <optional>
 
-#include "core/job/host_state.h"
+#include "core/launch/host/host_state.h"
 #include "core/progress/thread.h"
 
 namespace nabe {

@@ -4,45 +4,38 @@
 
 #include <thread>
 
-#include "core/job/threads.h"
-#include "core/progress/engine.h"
+#include "core/base/threads.h"
 
 namespace nabe {
-namespace {
-
-std::atomic<bool> stopping = false;
-std::atomic<unsigned> running = 0;
 
 // The thread is counted already.
-void poll_until_stopped() {
+void Pollers::poll_until_stopped() {
   this_thread.belongs_to_library = true;
-  if (!stopping) {
+  if (!stopping_) {
     enter("a polling thread");
-    engine.wait_until({"a polling thread"}, [] { return stopping.load(); });
+    engine_.wait_until({"a polling thread"}, [this] { return stopping_.load(); });
   }
-  --running;
+  --running_;
 }
 
-}  // namespace
-
-void* run_poller(void* /*unused*/) {
+void* Pollers::join(void* pollers) {
+  auto& self = *static_cast<Pollers*>(pollers);
   pthread_detach(pthread_self());
-  ++running;
-  poll_until_stopped();
+  ++self.running_;
+  self.poll_until_stopped();
   pthread_exit(nullptr);
 }
 
-void start_pollers(unsigned count) {
-  stopping = false;
-  running += count;
-  while (count-- != 0) start_thread("poller", poll_until_stopped);
+void Pollers::start(unsigned count) {
+  running_ += count;
+  while (count-- != 0) start_thread("poller", [this] { poll_until_stopped(); });
 }
 
-void stop_pollers(Clock::duration patience) {
-  stopping = true;
+void Pollers::stop(Clock::duration patience) {
+  stopping_ = true;
   const unsigned self = this_thread.belongs_to_library ? 1 : 0;
-  for (Stopwatch waited; running > self && waited.elapsed() < patience;) {
-    engine.ring();
+  for (Stopwatch waited; running_ > self && waited.elapsed() < patience;) {
+    engine_.ring();
     std::this_thread::sleep_for(std::chrono::microseconds(200));
   }
 }

@@ -2,14 +2,27 @@
 // shared memory and the network, and sleep when idle. Only PAR programs have them.
 #pragma once
 
-#include "core/config/stopwatch.h"
+#include "core/base/stopwatch.h"
+#include "core/progress/engine.h"
 
 namespace nabe {
 
-// Makes the calling thread a polling thread until the program begins to exit, then ends it.
-[[noreturn]] void* run_poller(void* unused);
-void start_pollers(unsigned count);
-// Returns once no other polling thread is in a handler, or `patience` has run out.
-void stop_pollers(Clock::duration patience);
+class Pollers {
+ public:
+  explicit Pollers(Engine& engine) : engine_(engine) {}
+
+  void start(unsigned count);
+  // Makes the calling thread one of `pollers` until the program begins to exit, then ends it.
+  [[noreturn]] static void* join(void* pollers);
+  // Returns once no other polling thread is in a handler, or `patience` has run out.
+  void stop(Clock::duration patience);
+
+ private:
+  void poll_until_stopped();
+
+  Engine& engine_;
+  std::atomic<bool> stopping_ = false;
+  std::atomic<unsigned> running_ = 0;
+};
 
 }  // namespace nabe

@@ -7,12 +7,10 @@
 #include <mutex>
 #include <vector>
 
-#include "core/config/per_job.h"
-#include "core/job/fail.h"
+#include "core/base/fail.h"
 #include "pshm/biased_lock.h"
 
-constexpr uint32_t kUnregistered = nabe::ThreadState::kUnregistered;
-NABE_THREAD_LOCAL nabe_lookout_t nabe_lookout = {&kUnregistered, {}, {}, {}, {}};
+NABE_THREAD_LOCAL nabe_thread_t nabe_thread = {};
 
 namespace nabe {
 namespace {
@@ -28,14 +26,19 @@ Registry& registry() {
   return *instance;
 }
 
-Premises premises = {};
+const pshm::Mailboxes* mailboxes = nullptr;
 std::atomic<bool> is_open = false;
+
+using Watches = std::array<nabe_watch_t, 2 + pshm::Inbox::kMostWatched>;
+[[gnu::tls_model("initial-exec")]] constinit thread_local Watches* watches = nullptr;
 
 void retire_thread() {
   ThreadState& me = this_thread;
   const std::lock_guard lock(registry().mutex);
   me.restrictions |= ThreadState::kUnregistered;
   delete std::exchange(me.outbox, nullptr);
+  nabe_thread._end = nabe_thread._watches;
+  delete std::exchange(watches, nullptr);
   std::erase(registry().threads, &me);
   for (const auto count :
        {&ThreadState::messages_sent, &ThreadState::bytes_sent, &ThreadState::messages_handled,
@@ -43,17 +46,6 @@ void retire_thread() {
     registry().ended.*count += me.*count;
     me.*count = 0;
   }
-}
-
-// Each registers again on its first call in the next job.
-void forget_threads() {
-  const std::lock_guard lock(registry().mutex);
-  registry().threads.push_back(&registry().ended);
-  for (ThreadState* thread : std::exchange(registry().threads, {})) {
-    delete thread->outbox;
-    std::construct_at(thread);
-  }
-  premises = {};
 }
 
 }  // namespace
@@ -74,16 +66,14 @@ void admit_thread(const char* call) {
     fail(call, "not allowed while holding a handler-safe lock");
   }
   if (!is_open) {
-    fail(call, premises.inbox ? "the job has been finalised" : "called before gex_Client_Init");
+    fail(call, mailboxes ? "the job has been finalised" : "called before gex_Client_Init");
   }
   thread_local bool is_new = true;
   if (std::exchange(is_new, false)) pshm::BiasedLock::admit_thread();
-  static_assert(sizeof(nabe_watch_t) == pshm::kLine &&
-                offsetof(nabe_watch_t, _least) == offsetof(pshm::Watch, least));
-  nabe_lookout = {&me.restrictions, premises.wanted, premises.inbox->door_words(),
-                  reinterpret_cast<const nabe_watch_t*>(premises.inbox->watches()),
-                  reinterpret_cast<uint64_t*>(&me.idle_polls)};
-  me.outbox = new pshm::Outbox(premises.inbox->mailboxes());
+  if (!watches) watches = new Watches;
+  nabe_thread._end = nabe_thread._watches = watches->data();
+  nabe_thread._idle_polls = reinterpret_cast<uint64_t*>(&me.idle_polls);
+  me.outbox = new pshm::Outbox(*mailboxes);
   me.routes = &me.outbox->route(0, pshm::Channel::kRequest);
   me.restrictions = 0;
   at_thread_exit(retire_thread);
@@ -91,16 +81,43 @@ void admit_thread(const char* call) {
   registry().threads.push_back(&me);
 }
 
-void welcome_threads(const Premises& opened) {
-  premises = opened;
+void HandlerScope::fail_unfinished() {
+  fail(nullptr, this_thread.restrictions & ThreadState::kPrepared
+                    ? "a handler returned between a Prepare and its Commit or Cancel"
+                    : "a handler returned while holding a handler-safe lock");
+}
+
+// The restrictions come first: once the job has been left, the other words are no longer mapped.
+void watch_inline(const pshm::Inbox& inbox, const void* wanted) {
+  nabe_watch_t* end = watches->data();
+  const auto note = [&](const void* word, uint64_t value) {
+    *end++ = {static_cast<const nabe_word_t*>(word), value};
+  };
+  note(&this_thread.restrictions, 0);
+  note(wanted, 0);
+  const bool quiet = inbox.watch(note);
+  nabe_thread._end = quiet ? end : watches->data();
+}
+
+void welcome_threads(const pshm::Mailboxes& opened) {
+  mailboxes = &opened;
   is_open = true;
-  when_job_is_left(forget_threads);
   // The child would take the rank's messages, and write over those that the rank sends.
   [[maybe_unused]] static const int hooked = pthread_atfork(nullptr, nullptr, [] {
-    if (!premises.inbox) return;
+    if (!mailboxes) return;
     is_open = false;
     this_thread.restrictions |= ThreadState::kForked;
   });
+}
+
+void forget_threads() {
+  const std::lock_guard lock(registry().mutex);
+  registry().threads.push_back(&registry().ended);
+  for (ThreadState* thread : std::exchange(registry().threads, {})) {
+    delete thread->outbox;
+    std::construct_at(thread);
+  }
+  mailboxes = nullptr;
 }
 
 void turn_threads_away() {

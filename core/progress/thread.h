@@ -6,35 +6,16 @@
 #include <functional>
 #include <memory>
 
-#include "core/config/limits.h"
+#include "core/base/limits.h"
+#include "core/base/observed.h"
 #include "pshm/inbox.h"
 #include "pshm/outbox.h"
 
 namespace nabe {
 
-// Written by one thread, and read by the watcher.
-template <class T>
-class Observed {
- public:
-  constexpr Observed(T value = {}) : value_(value) {}
-  operator T() const { return value_.load(std::memory_order_relaxed); }
-  Observed& operator=(T value) {
-    value_.store(value, std::memory_order_relaxed);
-    return *this;
-  }
-  T operator+=(T amount) {
-    const T sum = *this + amount;
-    *this = sum;
-    return sum;
-  }
-
- private:
-  std::atomic<T> value_;
-};
-
 struct ThreadState {
   // Reasons why the thread may not communicate or wait now.
-  enum Restriction : uint32_t {
+  enum Restriction : uint64_t {
     kUnregistered = 1,
     kInRequest = 2,
     kInReply = 4,
@@ -44,7 +25,7 @@ struct ThreadState {
     kOneLock = 256,  // the upper bits count handler-safe locks
   };
 
-  uint32_t restrictions = kUnregistered;
+  uint64_t restrictions = kUnregistered;
   pshm::Outbox::Route* routes = nullptr;
   pshm::Outbox* outbox = nullptr;
   uint64_t sent_at_delivery = 0;
@@ -82,15 +63,40 @@ inline void enter(const char* call) {
     admit_thread(call);
 }
 
-// What a new thread is shown.
-struct Premises {
-  const pshm::Inbox* inbox;
-  const uint32_t* wanted;  // as in nabe_lookout_t
+// Marks the thread as running one channel's handlers.
+class HandlerScope {
+ public:
+  explicit HandlerScope(pshm::Channel channel) : before_(this_thread.restrictions) {
+    this_thread.restrictions = inside(channel);
+  }
+  HandlerScope(const HandlerScope&) = delete;
+  ~HandlerScope() { this_thread.restrictions = before_; }
+
+  // After a batch of `count` handlers.
+  static void account(pshm::Channel channel, unsigned count) {
+    if (this_thread.restrictions != inside(channel)) [[unlikely]]
+      fail_unfinished();
+    this_thread.messages_handled += count;
+  }
+
+ private:
+  static constexpr uint64_t inside(pshm::Channel channel) {
+    return channel == pshm::Channel::kRequest ? ThreadState::kInRequest : ThreadState::kInReply;
+  }
+  [[noreturn]] static void fail_unfinished();
+
+  uint64_t before_;
 };
 
-// Opens the library to threads, and closes it again.
-void welcome_threads(const Premises& premises);
+// Lets this thread's polls return inline until it is restricted, `wanted` is no longer zero, or the
+// inbox has work. The thread has entered.
+void watch_inline(const pshm::Inbox& inbox, const void* wanted);
+
+// Threads outlive jobs, so the process keeps their list. These open the library to them, close it
+// again, and let each register anew in the next job.
+void welcome_threads(const pshm::Mailboxes& mailboxes);
 void turn_threads_away();
+void forget_threads();
 
 // Runs `cleanup` when the calling thread ends, unless the process ends first.
 void at_thread_exit(void (*cleanup)());

@@ -1,19 +1,11 @@
-# Start-up and shut-down.
-load("//tools/bazel:rules.bzl", "nabe_library")
+# The Context, which builds and owns all the layers below.
+load("//tools/bazel:layers.bzl", "nabe_part")
 
-nabe_library(
-    name = "runtime",
-    srcs = [
-        "introductions.cc",
-        "introductions.h",
-        "runtime.cc",
-    ],
-    hdrs = ["runtime.h"],
-    visibility = ["//:inside_core"],
+nabe_part(
     deps = [
-        "//core/device",
-        "//core/rma",
-        "//core/segment",
-        "//core/team",
+        "//core/ops/am2",
+        "//core/ops/atomic",
+        "//core/ops/segment",
+        "//core/ops/vis",
     ],
 )

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace nabe::runtime {
+namespace nabe {
 namespace {
 
 struct Introduction {
@@ -85,4 +85,4 @@ void revise_budget(Job& job, Introductions& known) {
   known.smallest_offer = std::min(known.smallest_offer, known.budget.offer());
 }
 
-}  // namespace nabe::runtime
+}  // namespace nabe

@@ -2,10 +2,10 @@
 // crowded host every exchange costs each rank a turn, so all of it goes in one.
 #pragma once
 
-#include "core/job/job.h"
-#include "core/segment/budget.h"
+#include "core/launch/job.h"
+#include "core/ops/segment/budget.h"
 
-namespace nabe::runtime {
+namespace nabe {
 
 // What rank 0 has, and all must have or take over.
 struct CommonGround {
@@ -33,4 +33,4 @@ Introductions introduce(Job& job, unsigned threads, std::optional<MemoryShare> m
 // Once the network has taken its share of the address space.
 void revise_budget(Job& job, Introductions& known);
 
-}  // namespace nabe::runtime
+}  // namespace nabe

@@ -11,7 +11,7 @@ filegroup(
 nabe_library(
     name = "channel",
     hdrs = ["channel.h"],
-    visibility = ["//core/launch:__pkg__"],
+    visibility = ["//core/launch/launchers:__pkg__"],
 )
 
 # It runs only at start-up, where size matters more than speed.

@@ -43,6 +43,21 @@ nabe_job_test(
     ],
 )
 
+nabe_job_test(
+    name = "many_ranks",
+    args = ["--gtest_filter=" + ":".join([
+        "Barriers.NoRankLeaves*",
+        "Collectives.AnOperationThatDoesNotCommute*",
+        "Collectives.FloatingPointSums*",
+        "Rma.Gets*",
+        "Teams.A*Split*",
+        "Teams.Neighborhoods*",
+    ])],
+    env = SEED,
+    program = ":behaviour_program",
+    shapes = ["8x8"],
+)
+
 # Neighbours share the tables of teams, some of which are made beside unshared ones.
 nabe_job_test(
     name = "large_teams",

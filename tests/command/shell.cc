@@ -6,7 +6,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "core/config/quantity.h"
+#include "core/base/quantity.h"
 #include "tools/nabe/text.h"
 
 namespace nabe::command {

@@ -1,7 +1,7 @@
 // nabe itself, and its info, doctor, settings and bench.
 #include <cstdlib>
 
-#include "core/config/limits.h"
+#include "core/base/limits.h"
 #include "tests/command/shell.h"
 #include "tools/nabe/bench_report.h"
 #include "tools/nabe/json.h"

@@ -58,7 +58,7 @@ nabe_library(
         "-lgtest",
         "-lgtest_main",
     ],
-    deps = ["//core/job:supervisor"],
+    deps = ["//core/launch/supervisor"],
 )
 
 nabe_binary(

@@ -14,9 +14,9 @@
 #include <sstream>
 #include <thread>
 
-#include "core/config/machine.h"
-#include "core/job/process.h"
-#include "core/job/supervisor.h"
+#include "core/base/machine.h"
+#include "core/base/process.h"
+#include "core/launch/supervisor/supervisor.h"
 
 namespace faults {
 namespace {

@@ -3,8 +3,8 @@
 #include <fstream>
 #include <sstream>
 
-#include "core/config/limits.h"
-#include "core/config/machine.h"
+#include "core/base/limits.h"
+#include "core/base/machine.h"
 #include "tests/faults/shapes.h"
 
 namespace faults {

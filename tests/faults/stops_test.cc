@@ -3,7 +3,7 @@
 
 #include <thread>
 
-#include "core/job/process.h"
+#include "core/base/process.h"
 #include "tests/faults/shapes.h"
 
 namespace faults {

@@ -6,43 +6,43 @@ load(":fuzzer.bzl", "nabe_fuzz_test")
 nabe_fuzz_test(
     name = "frames",
     parsers = [
-        "core/link/packet.cc",
-        "core/rma/run.cc",
-        "core/rma/servers.cc",
+        "core/transport/network/packet.cc",
+        "core/ops/rma/run.cc",
+        "core/ops/rma/servers.cc",
     ],
     deps = [
-        "//core/link:packet",
-        "//core/rma:servers",
+        "//core/transport/network",
+        "//core/ops/rma",
     ],
 )
 
 nabe_fuzz_test(
     name = "rendezvous",
     parsers = [
-        "core/job/memory_request.cc",
-        "core/job/heartbeat.cc",
+        "core/launch/host/memory_request.cc",
+        "core/health/heartbeat.cc",
         "core/launch/rendezvous/leader_server.cc",
     ],
-    deps = ["//core/job"],
+    deps = ["//core/health"],
 )
 
 nabe_fuzz_test(
     name = "settings",
     parsers = [
-        "core/config/ip_address.cc",
-        "core/config/network_limits.cc",
-        "core/config/quantity.cc",
-        "core/config/settings.cc",
+        "core/base/ip_address.cc",
+        "core/base/network_limits.cc",
+        "core/base/quantity.cc",
+        "core/base/settings.cc",
     ],
-    deps = ["//core/config"],
+    deps = ["//core/base"],
 )
 
 nabe_unit_test(
     name = "parsers_test",
     tags = ["asan"],
     deps = [
-        "//core/job",
-        "//core/link:packet",
-        "//core/rma:servers",
+        "//core/health",
+        "//core/transport/network",
+        "//core/ops/rma",
     ],
 )

@@ -3,10 +3,10 @@
 #include <fuzzer/FuzzedDataProvider.h>
 #include <sys/mman.h>
 
-#include "core/link/packet.h"
-#include "core/rma/servers.h"
+#include "core/ops/rma/servers.h"
+#include "core/transport/network/packet.h"
 
-namespace nabe::link {
+namespace nabe::network {
 namespace {
 
 constexpr uintptr_t kBase = 0x10000000;
@@ -77,4 +77,4 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   return 0;
 }
 
-}  // namespace nabe::link
+}  // namespace nabe::network

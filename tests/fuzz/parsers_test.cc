@@ -4,13 +4,13 @@
 
 #include <algorithm>
 
-#include "core/job/heartbeat.h"
-#include "core/job/local_socket.h"
-#include "core/job/memory_request.h"
-#include "core/link/packet.h"
-#include "core/rma/servers.h"
+#include "core/health/heartbeat.h"
+#include "core/launch/host/local_socket.h"
+#include "core/launch/host/memory_request.h"
+#include "core/ops/rma/servers.h"
+#include "core/transport/network/packet.h"
 
-namespace nabe::link {
+namespace nabe::network {
 namespace {
 
 using Buffer = std::vector<std::byte>;
@@ -160,4 +160,4 @@ TEST(Heartbeat, ANoticeNeedsTheSecretAndKnownRanks) {
 }
 
 }  // namespace
-}  // namespace nabe::link
+}  // namespace nabe::network

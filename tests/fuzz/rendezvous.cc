@@ -1,8 +1,8 @@
 // What strangers can send to a neighborhood's socket, to its leader and to a heartbeat.
 #include <cstring>
 
-#include "core/job/heartbeat.h"
-#include "core/job/memory_request.h"
+#include "core/health/heartbeat.h"
+#include "core/launch/host/memory_request.h"
 
 namespace nabe {
 

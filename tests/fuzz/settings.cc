@@ -1,9 +1,9 @@
 // Any text, as any setting, gives a value within its limits or is refused by name.
-#include "core/config/settings.h"
+#include "core/base/settings.h"
 
 #include <bit>
 
-#include "core/config/limits.h"
+#include "core/base/limits.h"
 
 namespace nabe {
 namespace {

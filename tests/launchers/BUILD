@@ -26,7 +26,7 @@ nabe_binary(
     name = "records",
     testonly = True,
     srcs = ["records.cc"],
-    deps = ["//core/launch:detection"],
+    deps = ["//core/launch/launchers"],
 )
 
 nabe_binary(

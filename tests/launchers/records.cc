@@ -6,7 +6,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "core/launch/detection.h"
+#include "core/launch/launchers/detection.h"
 
 namespace {
 

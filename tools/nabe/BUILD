@@ -16,7 +16,7 @@ nabe_library(
     ],
     copts = QUICK,
     linkopts = ["-lfmt"],
-    deps = ["//core/config"],
+    deps = ["//core/base"],
 )
 
 nabe_library(
@@ -46,7 +46,7 @@ nabe_library(
     copts = QUICK,
     deps = [
         ":text",
-        "//core/job:fail",
+        "//core/launch/host",
     ],
 )
 
@@ -74,8 +74,8 @@ nabe_library(
         ":hosts",
         ":text",
         ":topology",
-        "//core/job:supervisor",
-        "//core/launch:detection",
+        "//core/launch/supervisor",
+        "//core/launch/launchers",
         "//net:loader",
     ],
 )
@@ -87,8 +87,8 @@ nabe_library(
     linkopts = ["-lfmt"],
     local_defines = ["GASNET_PAR"],
     deps = [
-        "//core/device:driver",
-        "//core/job",
+        "//core/ops/device",
+        "//core/runtime",
         "//tools/nabe/bench",
     ],
 )
@@ -134,8 +134,8 @@ nabe_binary(
         ":launch",
         ":reports",
         "//core/api",
-        "//core/device:driver",
-        "//core/job",
+        "//core/ops/device",
+        "//core/runtime",
         "//net:loader",
     ],
 )

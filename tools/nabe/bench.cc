@@ -9,7 +9,7 @@
 #include <fstream>
 #include <span>
 
-#include "core/config/quantity.h"
+#include "core/base/quantity.h"
 #include "tools/nabe/bench/workspace.h"
 #include "tools/nabe/bench_plan.h"
 #include "tools/nabe/bench_report.h"

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <set>
 
-#include "core/config/quantity.h"
+#include "core/base/quantity.h"
 #include "tools/nabe/device_bench.h"
 #include "tools/nabe/text.h"
 

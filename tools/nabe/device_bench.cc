@@ -6,8 +6,8 @@
 
 #include <cstring>
 
-#include "core/device/device.h"
-#include "core/job/job.h"
+#include "core/ops/device/device.h"
+#include "core/runtime/context.h"
 #include "tools/nabe/bench/workspace.h"
 
 namespace nabe::command {
@@ -62,7 +62,7 @@ class Areas {
     std::unique_ptr<Areas> areas;
     std::string why_not;
     try {
-      areas.reset(new Areas(workspace.world, device::Driver::load(job().plugin_folders())));
+      areas.reset(new Areas(workspace.world, device::Driver::load(context().job.plugin_folders())));
     } catch (const std::runtime_error& error) {
       why_not = error.what();
     }
@@ -257,7 +257,7 @@ auto maker(Path path, Call call) {
     Areas* areas = Areas::of(workspace);
     if (!areas) return nullptr;
     if constexpr (std::is_same_v<T, Bare>) {
-      const auto& neighborhoods = job().layout().neighborhoods;
+      const auto& neighborhoods = context().job.layout().neighborhoods;
       if (neighborhoods.part_of(0) != neighborhoods.part_of(workspace.peer)) return nullptr;
     }
     return std::make_unique<T>(workspace, *areas, bytes, path, call);

@@ -8,11 +8,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/config/machine.h"
-#include "core/config/quantity.h"
-#include "core/device/device.h"
-#include "core/job/handoff.h"
-#include "core/job/job.h"
+#include "core/base/machine.h"
+#include "core/base/quantity.h"
+#include "core/launch/job.h"
+#include "core/launch/supervisor/handoff.h"
+#include "core/ops/device/device.h"
 #include "net/loader.h"
 #include "net/pmi/channel.h"
 #include "tools/nabe/handover.h"

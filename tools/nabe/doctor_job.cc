@@ -8,9 +8,9 @@
 #include <algorithm>
 #include <map>
 
-#include "core/config/machine.h"
-#include "core/config/quantity.h"
-#include "core/config/stopwatch.h"
+#include "core/base/machine.h"
+#include "core/base/quantity.h"
+#include "core/base/stopwatch.h"
 #include "tools/nabe/client.h"
 #include "tools/nabe/doctor.h"
 #include "tools/nabe/text.h"

@@ -9,9 +9,9 @@
 #include <cstring>
 #include <thread>
 
-#include "core/job/fail.h"
-#include "core/job/supervisor.h"
-#include "core/launch/detection.h"
+#include "core/base/fail.h"
+#include "core/launch/launchers/detection.h"
+#include "core/launch/supervisor/supervisor.h"
 #include "tools/nabe/install.h"
 #include "tools/nabe/job_status.h"
 #include "tools/nabe/launcher_options.h"

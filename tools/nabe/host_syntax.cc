@@ -6,9 +6,9 @@
 #include <cstring>
 #include <fstream>
 
-#include "core/config/limits.h"
-#include "core/config/quantity.h"
-#include "core/job/fail.h"
+#include "core/base/fail.h"
+#include "core/base/limits.h"
+#include "core/base/quantity.h"
 #include "tools/nabe/commands.h"
 #include "tools/nabe/text.h"
 

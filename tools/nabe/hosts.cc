@@ -7,8 +7,8 @@
 #include <cstring>
 #include <map>
 
-#include "core/config/machine.h"
-#include "core/config/quantity.h"
+#include "core/base/machine.h"
+#include "core/base/quantity.h"
 #include "tools/nabe/host_syntax.h"
 #include "tools/nabe/programs.h"
 #include "tools/nabe/text.h"

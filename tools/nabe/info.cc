@@ -8,9 +8,9 @@
 #include <nabe/layout.h>
 #include <unistd.h>
 
-#include "core/config/quantity.h"
-#include "core/device/device.h"
-#include "core/job/job.h"
+#include "core/base/quantity.h"
+#include "core/ops/device/device.h"
+#include "core/runtime/context.h"
 #include "tools/nabe/client.h"
 #include "tools/nabe/json.h"
 #include "tools/nabe/text.h"
@@ -23,7 +23,7 @@ namespace {
 std::string list_devices() {
   std::string lines;
   try {
-    const auto driver = device::Driver::load(job().plugin_folders());
+    const auto driver = device::Driver::load(context().job.plugin_folders());
     for (const nabe_device_info& info : driver.devices()) {
       lines += fmt::format("{}\t{}\t{:02x}\t{}\n", info.name, info.bus, fmt::join(info.uuid, ""),
                            info.memory);

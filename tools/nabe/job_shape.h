@@ -3,8 +3,8 @@
 
 #include <cstdlib>
 
-#include "core/config/limits.h"
-#include "core/config/quantity.h"
+#include "core/base/limits.h"
+#include "core/base/quantity.h"
 #include "tools/nabe/commands.h"
 
 namespace nabe::command {

@@ -6,10 +6,10 @@
 #include <map>
 #include <sstream>
 
-#include "core/config/machine.h"
-#include "core/config/quantity.h"
-#include "core/job/fail.h"
-#include "core/job/local_socket.h"
+#include "core/base/fail.h"
+#include "core/base/machine.h"
+#include "core/base/quantity.h"
+#include "core/launch/host/local_socket.h"
 #include "tools/nabe/text.h"
 
 namespace nabe::command {

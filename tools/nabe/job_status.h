@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/job/host_state.h"
+#include "core/launch/host/host_state.h"
 
 namespace nabe::command {
 

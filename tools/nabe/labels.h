@@ -7,7 +7,7 @@
 
 #include <vector>
 
-#include "core/config/limits.h"
+#include "core/base/limits.h"
 #include "pshm/region.h"
 
 namespace nabe::command {

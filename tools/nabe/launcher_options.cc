@@ -8,7 +8,7 @@
 #include <array>
 #include <system_error>
 
-#include "core/config/quantity.h"
+#include "core/base/quantity.h"
 #include "net/loader.h"
 #include "tools/nabe/install.h"
 #include "tools/nabe/programs.h"

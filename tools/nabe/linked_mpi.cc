@@ -7,7 +7,7 @@
 #include <array>
 #include <set>
 
-#include "core/config/quantity.h"
+#include "core/base/quantity.h"
 #include "tools/nabe/programs.h"
 #include "tools/nabe/text.h"
 

@@ -4,8 +4,8 @@
 #include <cstdlib>
 #include <iostream>
 
-#include "core/config/limits.h"
-#include "core/config/quantity.h"
+#include "core/base/limits.h"
+#include "core/base/quantity.h"
 #include "tools/nabe/commands.h"
 
 namespace nabe::command {

@@ -8,8 +8,8 @@
 #include <csignal>
 #include <filesystem>
 
-#include "core/config/machine.h"
-#include "core/config/quantity.h"
+#include "core/base/machine.h"
+#include "core/base/quantity.h"
 #include "tools/nabe/text.h"
 
 namespace nabe::command {

@@ -2,9 +2,9 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "core/job/fail.h"
-#include "core/job/supervisor.h"
-#include "core/launch/detection.h"
+#include "core/base/fail.h"
+#include "core/launch/launchers/detection.h"
+#include "core/launch/supervisor/supervisor.h"
 #include "tools/nabe/commands.h"
 #include "tools/nabe/handover.h"
 #include "tools/nabe/install.h"

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <set>
 
-#include "core/config/quantity.h"
-#include "core/job/fail.h"
+#include "core/base/fail.h"
+#include "core/base/quantity.h"
 #include "tools/nabe/job_shape.h"
 #include "tools/nabe/text.h"
 

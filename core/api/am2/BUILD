@@ -12,7 +12,6 @@ nabe_library(
     name = "am2",
     srcs = [
         "endpoints.cc",
-        "envelope.h",
         "front.h",
         "receive.cc",
         "send.cc",

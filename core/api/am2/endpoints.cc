@@ -5,7 +5,6 @@
 
 #include "core/api/am2/front.h"
 #include "core/api/gex/front.h"
-#include "core/runtime/runtime.h"
 
 int AMX_VerboseErrors = 1;
 int AMX_SilentMode = 0;
@@ -18,7 +17,6 @@ using namespace nabe::am2;
 namespace {
 
 unsigned initializations = 0;
-uint16_t last_id = 0;
 
 // Never destroyed, since the program's exit handlers may call AM_Terminate.
 std::vector<eb_t>& bundles() {
@@ -30,6 +28,10 @@ std::array<char, 1024> formatted(const char* format, va_list args) {
   std::array<char, 1024> text;
   std::vsnprintf(text.data(), text.size(), format, args);
   return text;
+}
+
+void arrive(am::Token* token, std::byte* body, size_t size) {
+  context().am2.arrive(*token, body, size);
 }
 
 // The poll that runs a handler still uses its bundle and its endpoint.
@@ -58,11 +60,18 @@ void AMX_FatalErr(const char* format, ...) {
 }
 
 int am2::initialize(const char* call, uint32_t ranks) {
-  if (runtime::polling_threads() != 0) {
+  if (has_started() && context().polling_threads != 0) {
     return refuse(AM_ERR_RESOURCE, call, "AM-2 cannot run beside NABE_POLLING_THREADS; unset it");
   }
-  register_with_core();
-  if (!runtime::started()) gex::start_client("AMUDP", 0, false, call, ranks);
+  if (!has_started()) gex::start_client("AMUDP", 0, false, call, ranks);
+  if (!context().handlers.taken(am::kAm2Handler)) {
+    context().handlers.add(am::kAm2Handler,
+                           {reinterpret_cast<am::Function>(arrive),
+                            am::kMedium | am::kRequest | am::kReply, std::nullopt, "AM-2"});
+    context().when_left([] {
+      while (initializations != 0) AM_Terminate();
+    });
+  }
   ++initializations;
   return AM_OK;
 }
@@ -94,33 +103,27 @@ int AM_FreeBundle(eb_t bundle) {
   if (std::erase(bundles(), bundle) == 0) {
     return refuse(AM_ERR_BAD_ARG, __func__, "the bundle is null, or has been freed");
   }
-  while (!bundle->endpoints.empty()) AM_FreeEndpoint(bundle->endpoints.back());
-  if (served == bundle) served = nullptr;
+  while (!bundle->endpoints.empty()) AM_FreeEndpoint(static_cast<ep_t>(bundle->endpoints.back()));
+  if (context().am2.served == bundle) context().am2.serve(nullptr);
   delete bundle;
   return AM_OK;
 }
 
 int AM_AllocateEndpoint(eb_t bundle, ep_t* ep, en_t* name) {
   if (!given(__func__, bundle, ep, name)) return AM_ERR_BAD_ARG;
-  // Ids go round, so that a freed endpoint's name is not soon another's.
-  for (size_t tried = 0; tried < endpoints.size(); ++tried) {
-    ++last_id;
-    if (last_id == 0 || endpoints[last_id]) continue;
-    *ep = endpoints[last_id] = bundle->endpoints.emplace_back(new amudp_ep);
-    (*ep)->bundle = bundle;
-    (*ep)->id = last_id;
-    *name = {directory.me(), last_id};
-    return AM_OK;
-  }
-  return refuse(AM_ERR_RESOURCE, __func__, "this rank has 65535 endpoints, which is the limit");
+  auto created = std::make_unique<amudp_ep>();
+  created->on_returned = on_returned;
+  if (!context().am2.add(*created, *bundle))
+    return refuse(AM_ERR_RESOURCE, __func__, "this rank has 65535 endpoints, which is the limit");
+  *name = {context().directory.me(), created->id};
+  *ep = created.release();
+  return AM_OK;
 }
 
 int AM_FreeEndpoint(ep_t ep) {
   if (!given(__func__, ep)) return AM_ERR_BAD_ARG;
   if (!may_free(__func__)) return AM_ERR_IN_USE;
-  std::erase(ep->bundle->endpoints, ep);
-  endpoints[ep->id] = nullptr;
-  pooled -= ep->pool.size();
+  context().am2.remove(*ep);
   delete ep;
   return AM_OK;
 }
@@ -185,7 +188,7 @@ int AM_SetNumHandlers(ep_t ep, int count) {
 
 int AMUDP_SetHandler(ep_t ep, handler_t index, amudp_handler_fn_t function) {
   if (!given("AM_SetHandler", ep, function)) return AM_ERR_BAD_ARG;
-  ep->handlers[index] = function;
+  ep->handlers[index] = reinterpret_cast<am::Function>(function);
   return AM_OK;
 }
 
@@ -194,7 +197,7 @@ int AMUDP_SetHandlerAny(ep_t ep, handler_t* index, amudp_handler_fn_t function) 
   if (!given(kCall, ep, index, function)) return AM_ERR_BAD_ARG;
   auto* free = std::find(ep->handlers.begin() + 1, ep->handlers.end(), nullptr);
   if (free == ep->handlers.end()) return refuse(AM_ERR_RESOURCE, kCall, "all 255 are in use");
-  *free = function;
+  *free = reinterpret_cast<am::Function>(function);
   *index = free - ep->handlers.begin();
   return AM_OK;
 }

@@ -1,15 +1,15 @@
-// AM-2's bundles, endpoints and tokens. All of a process's endpoints share its one mailbox, so a
-// message waits in its endpoint's pool whenever another bundle, or none, is being polled.
+// AM-2's handles, as the core's bundles and endpoints.
 #pragma once
 
-#include <array>
-#include <deque>
-#include <vector>
+#include <amudp.h>
 
-#include "core/am/send.h"
-#include "core/api/am2/envelope.h"
+#include "core/runtime/context.h"
 
 namespace nabe::am2 {
+
+static_assert(AMUDP_MAX_SHORT == am::kMaxArgs && AMUDP_MAX_LONG == AMUDP_MAX_MEDIUM &&
+              AMUDP_MAX_MEDIUM <= am::kMaxMedium && AM_NONE == kNoTag && AM_ALL == kAnyTag &&
+              amudp_Short == +kShort && amudp_Long == +kTransfer);
 
 struct Translation {
   Route route = {};
@@ -18,64 +18,23 @@ struct Translation {
   en_t name() const { return {peer->_job_rank, route.responder}; }
 };
 
-struct Traffic {
-  uint64_t sent = 0;
-  uint64_t bytes_sent = 0;
-  uint64_t received = 0;
-};
-
-// A message that has been accepted. A transfer's data is already in the segment.
-struct Held {
-  am::Tag tag;
-  std::vector<std::byte> body;
-  void* landed;
-  size_t size;
-};
-
-// What a handler is given.
-struct Token {
-  am::Token core;
-  ep_t endpoint;
-  const Envelope* envelope;
-
-  bool on_request_channel() const { return core.tag.traits() & am::kRequest; }
-  bool returned() const { return envelope->status != 0; }
-  // A returned message comes back on the other channel.
-  bool is_request() const { return on_request_channel() != returned(); }
-  en_t source() const {
-    return {core.tag.source(),
-            on_request_channel() ? envelope->route.requester : envelope->route.responder};
-  }
-};
-
 }  // namespace nabe::am2
 
-struct amudp_eb {
-  std::vector<ep_t> endpoints;
+struct amudp_eb : nabe::am2::Bundle {
   int event_mask = AM_NOEVENTS;
 };
 
-struct amudp_ep {
-  eb_t bundle = nullptr;
-  tag_t tag = AM_NONE;
-  uint16_t id = 0;
+struct amudp_ep : nabe::am2::Endpoint {
   std::vector<nabe::am2::Translation> translations{AMUDP_INIT_NUMTRANSLATIONS};
-  nabe::SegmentView segment;  // a null base with the largest size makes offsets addresses
-  std::array<std::array<nabe::am2::Traffic, amudp_NumCategories>, nabe::pshm::kChannels> traffic;
   uint64_t returned = 0;
-  std::deque<nabe::am2::Held> pool;
-  size_t pool_bytes = 0;
-  std::array<amudp_handler_fn_t, AMUDP_MAX_NUMHANDLERS> handlers = {};
 };
 
 namespace nabe::am2 {
 
-// By id. Zero is never used, so a name of zeros is nobody's.
-inline constinit std::array<ep_t, size_t{1} << 16> endpoints = {};
-// The bundle whose handlers a poll may run.
-inline constinit eb_t served = nullptr;
-// How many messages all pools hold.
-inline constinit size_t pooled = 0;
+inline ep_t endpoint_of(const Token& token) { return static_cast<ep_t>(token.endpoint); }
+inline en_t source_of(const Token& token) {
+  return {token.core.tag.source(), token.source_endpoint()};
+}
 
 inline bool in_handler() {
   return this_thread.restrictions & (ThreadState::kInRequest | ThreadState::kInReply);
@@ -96,9 +55,7 @@ Translation* mapped(ep_t ep, int64_t index, const char* call);
 
 // AM_Init. If no launcher has started the job, it starts `ranks` (zero: as the setting says).
 int initialize(const char* call, uint32_t ranks);
-void register_with_core();
-
-// Lets polls run this bundle's handlers, and runs those that wait in its pools.
-void serve(eb_t bundle, const char* call);
+// Runs handler 0 for a message that has come back.
+void on_returned(Token& token);
 
 }  // namespace nabe::am2

@@ -6,12 +6,9 @@
 #include <random>
 
 #include "core/api/am2/front.h"
-#include "core/job/fail.h"
-#include "core/job/job.h"
-#include "core/job/lifetime.h"
-#include "core/team/team.h"
+#include "core/base/fail.h"
 
-void (*AMUDP_SPMDkillmyprocess)(int) = nabe::exit_job;
+void (*AMUDP_SPMDkillmyprocess)(int) = nabe::Lifetime::exit_job;
 
 using namespace nabe;
 using namespace nabe::am2;
@@ -59,25 +56,27 @@ int join(const std::optional<Order>& order, const char* program) {
   if (const int error = initialize(kStartup, order ? (order->local ? order->ranks : 1) : 0)) {
     return error;
   }
-  const bool launched = job().launcher() || job().host_state().facts().supervised;
+  const bool launched = context().job.launcher() || context().job.host_state().facts().supervised;
   if (!order && !launched && !getenv("GASNET_PSHM_NODES")) {
     fail(kStartup, "the arguments must start with a process count and the letter L, as in: %s 4 L",
          program);
   }
-  if (order && order->ranks != job().size()) {
+  if (order && order->ranks != context().job.size()) {
     fail(kStartup,
          launched
              ? "the process count is %zu, but the launcher started %u"
              : "%zu processes were asked for, but %u started: Nabe itself spawns only with the "
                "letter L; for other hosts use `nabe run --hosts`, mpirun or srun",
-         order->ranks, job().size());
+         order->ranks, context().job.size());
   }
   return AM_OK;
 }
 
 bool serve_job(const char* call) {
   if (job_endpoint == 0) return !refuse(AM_ERR_NOT_INIT, call, "called before AMX_SPMDStartup");
-  serve(endpoints[job_endpoint] ? endpoints[job_endpoint]->bundle : nullptr, call);
+  enter(call);
+  const am2::Endpoint* own = context().am2.find(job_endpoint);
+  context().am2.serve(own ? own->bundle : nullptr);
   return true;
 }
 
@@ -87,8 +86,9 @@ void run_exit_callback(int status) {
 
 // The core tells a rank by SIGQUIT that another has ended the job.
 void on_quit(int signal) {
-  const std::optional<JobOutcome> outcome =
-      Job::current() ? job().host_state().outcome() : std::nullopt;
+  const std::optional<JobOutcome> outcome = Context::stage() != Context::Stage::kNone
+                                                ? context().job.host_state().outcome()
+                                                : std::nullopt;
   run_exit_callback(outcome ? outcome->status : 128 + signal);
   if (outcome) return;
   std::signal(signal, SIG_DFL);
@@ -123,30 +123,36 @@ int AMUDP_SPMDStartup(int* argc, char*** argv, int ranks, int /*depth*/, amudp_s
     tag_t tag;
   };
   // The tags differ from each other, and from AM_NONE and AM_ALL.
-  Card mine = {{}, tag_t{std::random_device()() | 1} << 32 | directory.me()};
+  Card mine = {{}, tag_t{std::random_device()() | 1} << 32 | context().directory.me()};
   AM_AllocateBundle(AM_SEQ, bundle);
   if (const int error = AM_AllocateEndpoint(*bundle, ep, &mine.name)) return error;
   job_endpoint = (*ep)->id;
+  context().when_left([] { job_endpoint = 0; });
   AM_SetTag(*ep, mine.tag);
-  AM_SetNumTranslations(*ep, directory.size());
-  const Block gathered = Team::world().gather(bytes_of(mine), {coll::Purpose::kStartUp, kStartup});
-  const std::span cards = gathered.rows<const Card>(directory.size());
+  AM_SetNumTranslations(*ep, context().directory.size());
+  const Block gathered =
+      context().teams.world().gather(bytes_of(mine), {coll::Purpose::kStartUp, kStartup});
+  const std::span cards = gathered.rows<const Card>(context().directory.size());
   for (Rank rank = 0; rank < cards.size(); ++rank)
     AM_Map(*ep, rank, cards[rank].name, cards[rank].tag);
   if (job_id) *job_id = cards[0].tag;
   // A quicker rank may send at once, to handlers that this one sets only after it returns.
-  Team::world().barrier({coll::Purpose::kStartUp, kStartup, Scope::kAllButRequests});
+  context().teams.world().barrier({coll::Purpose::kStartUp, kStartup, Scope::kAllButRequests});
   return AM_OK;
 }
 
-int AMUDP_SPMDNumProcs() { return job_endpoint != 0 ? static_cast<int>(directory.size()) : -1; }
-int AMUDP_SPMDMyProc() { return job_endpoint != 0 ? static_cast<int>(directory.me()) : -1; }
+int AMUDP_SPMDNumProcs() {
+  return job_endpoint != 0 ? static_cast<int>(context().directory.size()) : -1;
+}
+int AMUDP_SPMDMyProc() {
+  return job_endpoint != 0 ? static_cast<int>(context().directory.me()) : -1;
+}
 const char* AMUDP_SPMDgetenvMaster(const char* name) { return name ? getenv(name) : nullptr; }
 
 int AMUDP_SPMDBarrier() {
   constexpr const char* kCall = "AMX_SPMDBarrier";
   if (!serve_job(kCall)) return AM_ERR_NOT_INIT;
-  Team::world().barrier({coll::Purpose::kProgram, kCall});
+  context().teams.world().barrier({coll::Purpose::kProgram, kCall});
   return AM_OK;
 }
 
@@ -154,7 +160,7 @@ int AMUDP_SPMDAllGather(const void* mine, void* all, size_t bytes) {
   constexpr const char* kCall = "AMX_SPMDAllGather";
   if (!given(kCall, mine, all)) return AM_ERR_BAD_ARG;
   if (!serve_job(kCall)) return AM_ERR_NOT_INIT;
-  Team::world().all_gather(mine, all, bytes, {coll::Purpose::kProgram, kCall});
+  context().teams.world().all_gather(mine, all, bytes, {coll::Purpose::kProgram, kCall});
   return AM_OK;
 }
 
@@ -169,9 +175,10 @@ int AMUDP_SPMDSetExitCallback(amudp_exitcallback_t callback) {
 }
 
 int AMUDP_SPMDExit(int status) {
-  if (Job::current()) job().host_state().decide({status, false}, job().rank());
+  if (Context::stage() != Context::Stage::kNone)
+    context().job.host_state().decide({status, false}, context().job.rank());
   run_exit_callback(status);
   flush_output();
   AMUDP_SPMDkillmyprocess(status);
-  exit_job(status);
+  Lifetime::exit_job(status);
 }

@@ -5,7 +5,7 @@
 #include <cstdio>
 
 #include "core/api/am2/front.h"
-#include "core/config/quantity.h"
+#include "core/base/quantity.h"
 
 using namespace nabe;
 using namespace nabe::am2;
@@ -21,8 +21,8 @@ int AMUDP_GetEndpointStatistics(ep_t ep, amudp_stats_t* stats) {
   *stats = AMUDP_initial_stats;
   stats->ReturnedMessages = ep->returned;
   for (unsigned i = 0; i < amudp_NumCategories; ++i) {
-    const Traffic& requests = ep->traffic[0][i];
-    const Traffic& replies = ep->traffic[1][i];
+    const auto& requests = ep->traffic[0][i];
+    const auto& replies = ep->traffic[1][i];
     const size_t overhead = sizeof(Envelope) + offset_bytes(i);
     stats->RequestsSent[i] = requests.sent;
     stats->RequestsReceived[i] = requests.received;

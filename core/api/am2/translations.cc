@@ -19,10 +19,12 @@ Translation* entry(ep_t ep, int64_t index, const char* call) {
 }
 
 int map(ep_t ep, Translation& translation, en_t name, tag_t tag, const char* call) {
-  if (name._rank >= directory.size() || name._endpoint == 0 || name._endpoint >= endpoints.size()) {
+  if (name._rank >= context().directory.size() || name._endpoint == 0 ||
+      name._endpoint > UINT16_MAX) {
     return refuse(AM_ERR_BAD_ARG, call, "the name is not from AM_AllocateEndpoint in this job");
   }
-  translation = {{tag, ep->id, static_cast<uint16_t>(name._endpoint)}, &directory.peer(name._rank)};
+  translation = {{tag, ep->id, static_cast<uint16_t>(name._endpoint)},
+                 &context().directory.peer(name._rank)};
   return AM_OK;
 }
 
@@ -127,8 +129,8 @@ int AM_SetExpectedResources(ep_t ep, int /*endpoints*/, int /*requests*/) {
 int AMUDP_GetSourceId(void* handle, int* index) {
   if (!given(__func__, handle, index)) return AM_ERR_BAD_ARG;
   const auto& token = *static_cast<const Token*>(handle);
-  const std::vector<Translation>& table = token.endpoint->translations;
-  const en_t source = token.source();
+  const std::vector<Translation>& table = endpoint_of(token)->translations;
+  const en_t source = source_of(token);
   // Most tables are in rank order.
   for (size_t tried = 0; tried < table.size(); ++tried) {
     const size_t i = (source._rank + tried) % table.size();

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "core/config/per_job.h"
+#include "core/runtime/context.h"
 
 namespace {
 

@@ -3,7 +3,6 @@
 #include <nabe/cxx/entries.hpp>
 
 #include "core/api/gex/front.h"
-#include "core/runtime/runtime.h"
 
 using namespace nabe;
 
@@ -47,8 +46,8 @@ void check_span(size_t bytes, const char* call) {
   constexpr const char* kCall = "nabe::Handler::send";
   enter(kCall);
   check_span(span_bytes, kCall);
-  return !am::send(am::Channel::kRequest, Team::target(nabe_world, rank, kCall).peer,
-                   outgoing(words, count, span, span_bytes), {kCall});
+  return !context().messenger.send(Channel::kRequest, Team::target(nabe_world, rank, kCall).peer,
+                                   outgoing(words, count, span, span_bytes), {kCall});
 }
 
 // Takes a valid request that fits a slot, with no stack frame, and leaves all else to the above.
@@ -57,9 +56,9 @@ void check_span(size_t bytes, const char* call) {
   const auto otherwise = [=] { return request_any(rank, words, count, span, span_bytes); };
   if (this_thread.restrictions != 0 || rank >= nabe_world->_size) [[unlikely]]
     return otherwise();
-  return am::send_by_lane<pshm::Lane::Slot::kInline>(
-      am::Channel::kRequest, nabe_world->_peers[rank], outgoing(words, count, span, span_bytes),
-      false, otherwise);
+  return context().messenger.send_inline<pshm::Lane::Slot::kInline>(
+      Channel::kRequest, nabe_world->_peers[rank], outgoing(words, count, span, span_bytes), false,
+      otherwise);
 }
 
 }  // namespace
@@ -68,9 +67,9 @@ void nabe_cxx_add_handler(const nabe_cxx_handler* handler, int32_t* word_out) {
   constexpr const char* kCall = "nabe::Handler";
   Team& world = Team::of(nabe_cxx_world(kCall), kCall);
   enter(kCall);
-  if (!am::handlers.taken(am::kTypedHandler)) {
-    am::handlers.add(am::kTypedHandler, {reinterpret_cast<am::Function>(dispatch),
-                                         am::kMedium | am::kRequest | am::kReply, 0, kCall});
+  if (!context().handlers.taken(am::kTypedHandler)) {
+    context().handlers.add(am::kTypedHandler, {reinterpret_cast<am::Function>(dispatch),
+                                               am::kMedium | am::kRequest | am::kReply, 0, kCall});
   }
   const auto slot = std::ranges::find_if(slots, [](const Slot& each) { return each.word == 0; });
   if (slot == slots.end()) fail(kCall, "%u handlers exist already, which is the limit", kSlots);
@@ -94,7 +93,7 @@ void nabe_cxx_add_handler(const nabe_cxx_handler* handler, int32_t* word_out) {
 }
 
 void nabe_cxx_drain_handler() {
-  runtime::quiesce({coll::Purpose::kEndOfHandler, "nabe::Handler::~Handler"});
+  context().quiesce({coll::Purpose::kEndOfHandler, "nabe::Handler::~Handler"});
 }
 
 void nabe_cxx_remove_handler(int32_t word) { slots[static_cast<uint32_t>(word) % kSlots].word = 0; }
@@ -112,8 +111,8 @@ int nabe_cxx_reply(gex_Token_t token, const int32_t* words, size_t count, const 
                    size_t span_bytes) {
   constexpr const char* kCall = "nabe::Handler::reply";
   check_span(span_bytes, kCall);
-  return !am::reply(reinterpret_cast<am::Token*>(token), outgoing(words, count, span, span_bytes),
-                    {kCall});
+  return !context().messenger.reply(reinterpret_cast<am::Token*>(token),
+                                    outgoing(words, count, span, span_bytes), {kCall});
 }
 
 void nabe_cxx_refuse(gex_Token_t token, size_t size, const char* problem) {

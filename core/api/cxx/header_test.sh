@@ -1,7 +1,7 @@
 #!/bin/bash
 # <nabe/nabe.hpp> needs no definitions and gives no warnings, and refuses what cannot be sent.
 set -euo pipefail
-flags=(-std=c++20 -fsyntax-only -Wall -Wextra -Wpedantic -Wshadow -Werror -Icore/abi)
+flags=(-std=c++20 -fsyntax-only -Wall -Wextra -Wpedantic -Wshadow -Werror -Icore/base/abi)
 for folder in core/api/*/include; do flags+=("-I$folder"); done
 
 # BUILD has GCC compile the same file.

@@ -1,11 +1,9 @@
-#include "core/job/job.h"
 
 #include <nabe/cxx/entries.hpp>
 
 #include <cstdarg>
 
 #include "core/api/gex/front.h"
-#include "core/runtime/runtime.h"
 
 using namespace nabe;
 
@@ -20,10 +18,10 @@ void nabe_cxx_fail(const char* call, const char* format, ...) {
 
 bool nabe_cxx_join(size_t segment_bytes, uint32_t ranks, bool threaded) {
   constexpr const char* kCall = "nabe::Job";
-  const bool joins = !runtime::started();
+  const bool joins = !has_started();
   if (joins) gex::start_client("nabe", 0, threaded, kCall, ranks);
   enter(kCall);
-  if (segment_bytes != 0 && !segments::first_endpoint().segment) {
+  if (segment_bytes != 0 && !context().segments.first_endpoint().segment) {
     // A size that rounding would wrap around is refused as it stands.
     const size_t bytes = std::max(pshm::round_up(segment_bytes, GASNET_PAGESIZE), segment_bytes);
     if (gex::refusable(kCall, [&] { gex::attach_segment(bytes, kCall); }) != GASNET_OK) {
@@ -33,12 +31,12 @@ bool nabe_cxx_join(size_t segment_bytes, uint32_t ranks, bool threaded) {
   return joins;
 }
 
-void nabe_cxx_finalize() { runtime::finalize("nabe::Job::~Job"); }
-void nabe_cxx_quiesce(const char* call) { runtime::quiesce({coll::Purpose::kQuiesce, call}); }
+void nabe_cxx_finalize() { context().finalize("nabe::Job::~Job"); }
+void nabe_cxx_quiesce(const char* call) { context().quiesce({coll::Purpose::kQuiesce, call}); }
 
 // The rank goes on for NABE_EXIT_GRACE, so that its catch block can say what went wrong.
 void nabe_cxx_abandon(const char* what) {
-  if (job().host_state().decide({1, false}, job().rank())) {
+  if (has_started() && context().job.host_state().decide({1, false}, context().job.rank())) {
     warn(nullptr, format_text("an exception destroyed %s, so the job ends", what));
   }
   // Even if the program then returns zero.
@@ -47,7 +45,6 @@ void nabe_cxx_abandon(const char* what) {
 }
 
 gex_TM_t nabe_cxx_world(const char* call) {
-  if (!runtime::started())
-    fail(call, "this process has not joined a job; create a nabe::Job first");
+  if (!has_started()) fail(call, "this process has not joined a job; create a nabe::Job first");
   return nabe_world;
 }

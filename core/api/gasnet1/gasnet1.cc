@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/api/gex/front.h"
-#include "core/runtime/runtime.h"
 
 using namespace nabe;
 using namespace nabe::gex;
@@ -14,8 +13,7 @@ struct nabe_value_get {
 };
 
 int gasnet_attach(gasnet_handlerentry_t* table, int count, uintptr_t size, uintptr_t /*heap_gap*/) {
-  if (!runtime::started())
-    return refuse(GASNET_ERR_NOT_INIT, __func__, "called before gasnet_init");
+  if (!has_started()) return refuse(GASNET_ERR_NOT_INIT, __func__, "called before gasnet_init");
   return refusable(__func__, [&, call = __func__] {
     std::vector<gex_AM_Entry_t> entries(std::max(count, 0));
     for (int i = 0; i < count; ++i)
@@ -30,11 +28,11 @@ int gasnet_attach(gasnet_handlerentry_t* table, int count, uintptr_t size, uintp
 
 void gasnet_QueryGexObjects(gex_Client_t* client_out, gex_EP_t* ep, gex_TM_t* tm,
                             gex_Segment_t* segment) {
-  runtime::require_started(__func__);
+  started(__func__);
   give(client_out, &client);
-  give(ep, to_ep(segments::first_endpoint()));
+  give(ep, to_ep(context().segments.first_endpoint()));
   give(tm, nabe_world);
-  give(segment, to_segment(segments::first_endpoint().segment));
+  give(segment, to_segment(context().segments.first_endpoint().segment));
 }
 
 nabe_value_get* nabe_start_value_get(gasnet_node_t node, void* from, size_t bytes) {
@@ -59,7 +57,7 @@ void gasnet_memset(gasnet_node_t node, void* to, int value, size_t bytes) {
     return;
   }
   enter(__func__);
-  directory.require(Team::target(nabe_world, node, __func__), to, bytes, __func__);
+  context().directory.require(Team::target(nabe_world, node, __func__), to, bytes, __func__);
   const std::vector<char> block(std::min(bytes, size_t{1} << 20), static_cast<char>(value));
   for (size_t at = 0; at < bytes; at += block.size()) {
     gasnet_put(node, static_cast<char*>(to) + at, block.data(), std::min(block.size(), bytes - at));

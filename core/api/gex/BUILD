@@ -19,9 +19,7 @@ nabe_library(
     visibility = ["//core/api:__subpackages__"],
     deps = [
         "//core/api/tools",
-        "//core/atomic",
         "//core/runtime",
-        "//core/vis",
     ],
     alwayslink = True,
 )

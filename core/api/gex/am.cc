@@ -1,9 +1,8 @@
-#include "core/am/draft.h"
 #include "core/api/gex/front.h"
+#include "core/ops/am/draft.h"
 
 using namespace nabe;
 using namespace nabe::gex;
-using am::Channel;
 
 namespace {
 
@@ -38,10 +37,10 @@ am::Token* token_of(gex_Token_t token) { return reinterpret_cast<am::Token*>(tok
 
 // Calls send(options), and reports local completion as `lc` asks. Returns whether it sent.
 template <class Send>
-bool with_local_completion(const Peer& peer, const am::Outgoing& message, gex_Event_t* lc,
-                           am::SendOptions options, Send&& send) {
+bool with_local_completion(const am::Outgoing& message, gex_Event_t* lc, SendOptions options,
+                           Send&& send) {
   nabe_complete_locally(lc);
-  if (!am::may_complete_later(peer, message) || lc < GEX_EVENT_GROUP) [[likely]]
+  if (!message.may_complete_later() || lc < GEX_EVENT_GROUP) [[likely]]
     return send(options);
   Event& event = wants_event(lc) ? new_event() : implicit_event();
   options.local = &event[Part::kSend];
@@ -61,17 +60,19 @@ template <am::Trait kKind>
                                   const void* from, size_t bytes) {
   constexpr const char* kCall = name_of(Channel::kRequest, kKind);
   const Peer& peer = request_peer(tm, rank, kCall);
-  return !am::send(Channel::kRequest, peer,
-                   between(ends_of(tm), outgoing(kKind, head, words, kCall, from, bytes)),
-                   {kCall, is_immediate(head)});
+  return !context().messenger.send(
+      Channel::kRequest, peer,
+      between(ends_of(tm), outgoing(kKind, head, words, kCall, from, bytes)),
+      {kCall, is_immediate(head)});
 }
 
 template <am::Trait kKind>
 [[gnu::noinline]] int reply_any(gex_Token_t token, unsigned head, const int32_t* words,
                                 const void* from, size_t bytes) {
   constexpr const char* kCall = name_of(Channel::kReply, kKind);
-  return !am::reply(token_of(token), outgoing(kKind, head, words, kCall, from, bytes),
-                    {kCall, is_immediate(head)});
+  return !context().messenger.reply(token_of(token),
+                                    outgoing(kKind, head, words, kCall, from, bytes),
+                                    {kCall, is_immediate(head)});
 }
 
 // These two take a valid message that fits a slot, and leave all else to the two above.
@@ -82,7 +83,7 @@ template <am::Trait kKind>
   if (this_thread.restrictions != 0 || !(head & GEX_AM_INDEX_BASE) || !Team::has_member(tm, rank))
       [[unlikely]]
     return otherwise();
-  return am::send_by_lane<pshm::Lane::Slot::kInline>(
+  return context().messenger.send_inline<pshm::Lane::Slot::kInline>(
       Channel::kRequest, tm->_peers[rank], outgoing(kKind, head, words, nullptr, from, bytes),
       is_immediate(head), otherwise);
 }
@@ -94,8 +95,8 @@ template <am::Trait kKind>
   if (!am::may_reply(request) || !(head & GEX_AM_INDEX_BASE)) [[unlikely]]
     return reply_any<kKind>(token, head, words, from, bytes);
   request->replied = true;
-  return am::send_by_lane<pshm::Lane::Slot::kInline>(
-      Channel::kReply, directory.peer(request->tag.source()),
+  return context().messenger.send_inline<pshm::Lane::Slot::kInline>(
+      Channel::kReply, context().directory.peer(request->tag.source()),
       between(request->tag.reply_ends(), outgoing(kKind, head, words, nullptr, from, bytes)), false,
       [=] {
         request->replied = false;
@@ -106,7 +107,8 @@ template <am::Trait kKind>
 gex_AM_SrcDesc_t prepare(Channel channel, const Peer& peer, gex_TM_t tm, gex_Token_t token,
                          const am::Proposal& proposal, gex_Event_t* lc, gex_Flags_t flags,
                          const char* call) {
-  am::Draft* draft = am::Draft::prepare(channel, peer, proposal, {call, immediate(flags)});
+  am::Draft* draft =
+      am::Draft::prepare(context().messenger, channel, peer, proposal, {call, immediate(flags)});
   if (!draft) return GEX_AM_SRCDESC_NO_OP;
   draft->token = token_of(token);
   draft->ends = tm ? ends_of(tm) : draft->token->tag.reply_ends();
@@ -138,10 +140,10 @@ int nabe_request_long(gex_TM_t tm, gex_Rank_t rank, unsigned head, const int32_t
   const Peer& peer = request_peer(tm, rank, kCall);
   const am::Outgoing message =
       between(ends_of(tm), outgoing(am::kLong, head, words, kCall, from, bytes, to));
-  return !with_local_completion(peer, message, lc, {kCall, is_immediate(head)},
-                                [&](const am::SendOptions& options) {
-                                  return am::send(Channel::kRequest, peer, message, options);
-                                });
+  return !with_local_completion(
+      message, lc, {kCall, is_immediate(head)}, [&](const SendOptions& options) {
+        return context().messenger.send(Channel::kRequest, peer, message, options);
+      });
 }
 
 int nabe_reply_short(gex_Token_t token, unsigned head, const int32_t* words) {
@@ -158,8 +160,9 @@ int nabe_reply_long(gex_Token_t token, unsigned head, const int32_t* words, cons
   constexpr const char* kCall = "gex_AM_ReplyLong";
   const am::Outgoing message = outgoing(am::kLong, head, words, kCall, from, bytes, to);
   return !with_local_completion(
-      am::reply_peer(token_of(token), kCall), message, lc, {kCall, is_immediate(head)},
-      [&](const am::SendOptions& options) { return am::reply(token_of(token), message, options); });
+      message, lc, {kCall, is_immediate(head)}, [&](const SendOptions& options) {
+        return context().messenger.reply(token_of(token), message, options);
+      });
 }
 
 gex_AM_SrcDesc_t gex_AM_PrepareRequestMedium(gex_TM_t tm, gex_Rank_t rank, const void* buffer,
@@ -179,15 +182,15 @@ gex_AM_SrcDesc_t gex_AM_PrepareRequestLong(gex_TM_t tm, gex_Rank_t rank, const v
 gex_AM_SrcDesc_t gex_AM_PrepareReplyMedium(gex_Token_t token, const void* buffer, size_t least,
                                            size_t most, gex_Event_t* lc, gex_Flags_t flags,
                                            unsigned args) {
-  return prepare(Channel::kReply, am::reply_peer(token_of(token), __func__), nullptr, token,
-                 {am::kMedium, args, buffer, least, most}, lc, flags, __func__);
+  return prepare(Channel::kReply, context().messenger.reply_peer(token_of(token), __func__),
+                 nullptr, token, {am::kMedium, args, buffer, least, most}, lc, flags, __func__);
 }
 
 gex_AM_SrcDesc_t gex_AM_PrepareReplyLong(gex_Token_t token, const void* buffer, size_t least,
                                          size_t most, void* /*to*/, gex_Event_t* lc,
                                          gex_Flags_t flags, unsigned args) {
-  return prepare(Channel::kReply, am::reply_peer(token_of(token), __func__), nullptr, token,
-                 {am::kLong, args, buffer, least, most}, lc, flags, __func__);
+  return prepare(Channel::kReply, context().messenger.reply_peer(token_of(token), __func__),
+                 nullptr, token, {am::kLong, args, buffer, least, most}, lc, flags, __func__);
 }
 
 int gex_AM_CancelRequestMedium(gex_AM_SrcDesc_t sd, gex_Flags_t flags) {
@@ -213,8 +216,7 @@ int nabe_commit(gex_AM_SrcDesc_t sd, unsigned traits, unsigned head, const int32
   am::Draft& draft = am::Draft::open(sd, channel, kind, call);
   const am::Outgoing message =
       between(draft.ends, outgoing(kind, head, words, call, draft._address, bytes, to));
-  return !with_local_completion(draft.peer(), message, static_cast<gex_Event_t*>(draft.completion),
-                                {call, is_immediate(head)}, [&](const am::SendOptions& options) {
-                                  return draft.commit(message, options);
-                                });
+  return !with_local_completion(
+      message, static_cast<gex_Event_t*>(draft.completion), {call, is_immediate(head)},
+      [&](const SendOptions& options) { return draft.commit(message, options); });
 }

@@ -1,7 +1,7 @@
 #include <gasnet_ratomic.h>
 
 #include "core/api/gex/front.h"
-#include "core/atomic/domain.h"
+#include "core/ops/atomic/domain.h"
 
 using namespace nabe;
 using namespace nabe::gex;
@@ -44,6 +44,6 @@ gex_Event_t nabe_atomic(gex_AD_t ad, nabe_type type, void* result, gex_Rank_t ra
                                        result};
   const Part part = op == GEX_OP_SET ? Part::kPut : op == GEX_OP_GET ? Part::kGet : Part::kAtomic;
   return complete(mode, part, nullptr, {call}, [&](const Completion& completion) {
-    return domain.start(operation, *completion.done, {call, immediate(flags)});
+    return domain.start(context().rma, operation, *completion.done, {call, immediate(flags)});
   });
 }

@@ -1,7 +1,6 @@
 #include <gasnet_coll.h>
 
 #include "core/api/gex/front.h"
-#include "core/coll/named_barrier.h"
 
 using namespace nabe;
 using namespace nabe::gex;
@@ -9,13 +8,11 @@ using coll::Kind;
 
 namespace {
 
-constinit coll::NamedBarrier named_barrier;
-
 [[gnu::always_inline]] inline gex_Event_t start(gex_TM_t tm, Kind kind, Rank root, void* to,
                                                 const void* from, size_t size, const char* call,
                                                 const coll::Reducer& reducer = {}) {
   enter(call);
-  return to_event(coll::start(
+  return to_event(context().collectives.start(
       Team::of(tm, call).group(),
       {kind, root, static_cast<std::byte*>(to), static_cast<const std::byte*>(from), size, reducer},
       call));
@@ -37,7 +34,7 @@ coll::NamedBarrier::Name name_of(int id, int flags) {
 
 void notify(int id, int flags, const char* call) {
   enter(call);
-  named_barrier.notify(Team::world().group(), name_of(id, flags), call);
+  context().named_barrier.notify(context().teams.world().group(), name_of(id, flags), call);
 }
 
 int outcome(bool matched) { return matched ? GASNET_OK : GASNET_ERR_BARRIER_MISMATCH; }
@@ -47,7 +44,7 @@ int outcome(bool matched) { return matched ? GASNET_OK : GASNET_ERR_BARRIER_MISM
 gex_Event_t gex_Coll_BarrierNB(gex_TM_t tm, gex_Flags_t /*flags*/) {
   static constexpr coll::Request kBarrier;
   enter(__func__);
-  return to_event(coll::start(Team::of(tm, __func__).group(), kBarrier, __func__));
+  return to_event(context().collectives.start(Team::of(tm, __func__).group(), kBarrier, __func__));
 }
 
 gex_Event_t gex_Coll_BroadcastNB(gex_TM_t tm, gex_Rank_t root, void* to, const void* from,
@@ -82,21 +79,22 @@ gex_Event_t nabe_all_to_all(gex_TM_t tm, void* to, const void* from, size_t byte
 void gasnet_barrier_notify(int id, int flags) { notify(id, flags, __func__); }
 
 int gasnet_barrier_wait(int id, int flags) {
-  return outcome(named_barrier.wait(name_of(id, flags), __func__));
+  return outcome(started(__func__).named_barrier.wait(name_of(id, flags), __func__));
 }
 
 int gasnet_barrier_try(int id, int flags) {
-  const std::optional<bool> matched = named_barrier.test(name_of(id, flags), __func__);
+  const std::optional<bool> matched =
+      started(__func__).named_barrier.test(name_of(id, flags), __func__);
   return matched ? outcome(*matched) : GASNET_ERR_NOT_READY;
 }
 
 int gasnet_barrier(int id, int flags) {
   notify(id, flags, __func__);
-  return outcome(named_barrier.wait(name_of(id, flags), __func__));
+  return outcome(started(__func__).named_barrier.wait(name_of(id, flags), __func__));
 }
 
 int gasnet_barrier_result(int* id) {
-  const coll::NamedBarrier::Name name = named_barrier.agreed();
+  const coll::NamedBarrier::Name name = started(__func__).named_barrier.agreed();
   give(id, name.id);
   return name.state != coll::NamedBarrier::Name::kNamed;
 }

@@ -42,21 +42,23 @@ Tally sweep(std::span<gex_Event_t> events, const char* call) {
 
 int nabe_poll() {
   enter("gasnet_AMPoll");
-  engine.poll_fully();
+  context().engine.poll_fully();
   return GASNET_OK;
 }
 
 void nabe_pause(nabe_wait_t* wait) {
+  static_assert(sizeof(Wait) <= sizeof *wait);
   static constexpr Reason kReason = {"GASNET_BLOCKUNTIL"};
   enter(kReason.call);
-  engine.pause(*wait, kReason);
+  context().engine.pause(*reinterpret_cast<Wait*>(wait), kReason);
 }
 
 int gasnet_set_waitmode(int mode) {
   if (mode < GASNET_WAIT_SPIN || mode > GASNET_WAIT_SPINBLOCK) {
     return refuse(GASNET_ERR_BAD_ARG, __func__, format_text("%d is no GASNET_WAIT_ mode", mode));
   }
-  engine.set_polite(mode == GASNET_WAIT_BLOCK);
+  polite = mode == GASNET_WAIT_BLOCK;
+  if (has_started()) context().engine.policy().set_polite(polite);
   return GASNET_OK;
 }
 
@@ -66,7 +68,7 @@ int nabe_event_test(gex_Event_t event) {
 
 void nabe_event_wait(gex_Event_t event) {
   static constexpr Reason kReason = {"gex_Event_Wait"};
-  wait(to_handle(event), kReason);
+  context().engine.wait_for(to_handle(event), kReason);
 }
 
 int gex_Event_TestSome(gex_Event_t* events, size_t count, gex_Flags_t /*flags*/) {
@@ -79,13 +81,13 @@ int gex_Event_TestAll(gex_Event_t* events, size_t count, gex_Flags_t /*flags*/) 
 
 void gex_Event_WaitSome(gex_Event_t* events, size_t count, gex_Flags_t /*flags*/) {
   enter(__func__);
-  engine.wait_until({__func__},
-                    [&, call = __func__] { return sweep({events, count}, call).some(); });
+  context().engine.wait_until({__func__},
+                              [&, call = __func__] { return sweep({events, count}, call).some(); });
 }
 
 void gex_Event_WaitAll(gex_Event_t* events, size_t count, gex_Flags_t /*flags*/) {
   for (gex_Event_t& event : std::span(events, count))
-    wait(to_handle(std::exchange(event, nullptr)), {__func__});
+    context().engine.wait_for(to_handle(std::exchange(event, nullptr)), {__func__});
 }
 
 gex_Event_t gex_Event_QueryLeaf(gex_Event_t root, gex_EC_t category) {
@@ -103,8 +105,8 @@ int gex_NBI_Test(gex_EC_t categories, gex_Flags_t /*flags*/) {
 
 void gex_NBI_Wait(gex_EC_t categories, gex_Flags_t /*flags*/) {
   enter(__func__);
-  engine.wait_until({__func__},
-                    [&, call = __func__] { return test_implicit(parts_of(categories), call); });
+  context().engine.wait_until(
+      {__func__}, [&, call = __func__] { return test_implicit(parts_of(categories), call); });
 }
 
 void gex_NBI_BeginAccessRegion(gex_Flags_t /*flags*/) { begin_access_region(__func__); }

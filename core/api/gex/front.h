@@ -3,12 +3,11 @@
 
 #include <gasnetex.h>
 
-#include "core/am/send.h"
-#include "core/job/fail.h"
-#include "core/segment/segments.h"
+#include "core/base/fail.h"
+#include "core/runtime/context.h"
 
 struct nabe_client {
-  const char* name = nullptr;
+  char* name = nullptr;
   nabe::Notes notes;
   bool threaded = false;
 };
@@ -16,6 +15,8 @@ struct nabe_client {
 namespace nabe::gex {
 
 inline constinit nabe_client client;
+// GASNET_WAIT_BLOCK, which a program may ask for before it starts.
+inline constinit std::atomic<bool> polite = false;
 
 inline gex_Event_t to_event(Handle handle) { return reinterpret_cast<gex_Event_t>(handle.bits()); }
 inline Handle to_handle(gex_Event_t event) { return Handle(reinterpret_cast<uintptr_t>(event)); }
@@ -71,7 +72,7 @@ gex_Event_t complete(nabe_mode mode, Part part, gex_Event_t* lc, const Reason& r
   if (mode == NABE_BLOCKING) {
     Counter done = 0;
     if (!start(Completion{&done})) return GEX_EVENT_NO_OP;
-    engine.wait_until(reason, [&] { return idle(done); });
+    context().engine.wait_until(reason, [&] { return idle(done); });
     return GEX_EVENT_INVALID;
   }
   Event& event = mode == NABE_NB ? new_event() : implicit_event();
@@ -84,8 +85,8 @@ gex_Event_t complete(nabe_mode mode, Part part, gex_Event_t* lc, const Reason& r
     *lc = idle(event[Part::kLocal]) ? GEX_EVENT_INVALID : to_event(Handle(event, Part::kLocal));
   }
   // Programs take a null event to mean a neighbour, so a quick network must not give one.
-  const bool far =
-      started && reason.awaited != kNoRank && !is_neighbour(directory.peer(reason.awaited));
+  const bool far = started && reason.awaited != kNoRank &&
+                   !is_neighbour(context().directory.peer(reason.awaited));
   const Handle handle = mode != NABE_NB ? Handle() : far ? Handle(event) : hand_out(event);
   return started ? to_event(handle) : GEX_EVENT_NO_OP;
 }

@@ -1,9 +1,8 @@
 #include <bitset>
 #include <mutex>
 
-#include "core/am/safe_lock.h"
 #include "core/api/gex/front.h"
-#include "core/config/per_job.h"
+#include "core/ops/am/safe_lock.h"
 
 using namespace nabe;
 using namespace nabe::gex;
@@ -53,7 +52,8 @@ void gex::register_handlers(std::span<gex_AM_Entry_t> table, bool any_shape) {
   static std::mutex mutex;
   const std::lock_guard lock(mutex);
   std::bitset<kIndices> taken;
-  for (unsigned index = 0; index < kIndices; ++index) taken[index] = am::handlers.taken(index);
+  for (unsigned index = 0; index < kIndices; ++index)
+    taken[index] = context().handlers.taken(index);
   for (size_t i = 0; i < table.size(); ++i) {
     const unsigned index = table[i].gex_index;
     check_entry(i, table[i], any_shape);
@@ -73,11 +73,11 @@ void gex::register_handlers(std::span<gex_AM_Entry_t> table, bool any_shape) {
       entry.gex_index = highest--;
     }
     entries[entry.gex_index] = entry;
-    renew_after_job(entries[entry.gex_index]);
-    am::handlers.add(entry.gex_index,
-                     {entry.gex_fnptr,
-                      static_cast<uint8_t>((any_shape ? ~0U : entry.gex_flags) & am::kAnyTraits),
-                      any_shape ? std::nullopt : std::optional(entry.gex_nargs), entry.gex_name});
+    context().handlers.add(
+        entry.gex_index,
+        {entry.gex_fnptr,
+         static_cast<uint8_t>((any_shape ? ~0U : entry.gex_flags) & am::kAnyTraits),
+         any_shape ? std::nullopt : std::optional(entry.gex_nargs), entry.gex_name});
   }
 }
 
@@ -88,6 +88,7 @@ void gex::fail_handler_index(unsigned index, const char* call) {
 
 int gex_EP_RegisterHandlers(gex_EP_t ep, gex_AM_Entry_t* table, size_t count) {
   return refusable(__func__, [&, call = __func__] {
+    started(call);
     endpoint_of(ep, call);  // a rank's endpoints share one table
     register_handlers({table, count}, false);
   });
@@ -95,7 +96,7 @@ int gex_EP_RegisterHandlers(gex_EP_t ep, gex_AM_Entry_t* table, size_t count) {
 
 gex_TI_t gex_Token_Info(gex_Token_t token, gex_Token_Info_t* info, gex_TI_t /*wanted*/) {
   const am::Tag tag = object<am::Token>(token, "token", __func__).tag;
-  *info = {tag.source(), to_ep(segments::endpoint(tag.ends().to)), &entries[tag.handler()],
+  *info = {tag.source(), to_ep(context().segments.endpoint(tag.ends().to)), &entries[tag.handler()],
            (tag.traits() & am::kRequest) != 0, (tag.traits() & am::kLong) != 0};
   return GEX_TI_ALL;
 }

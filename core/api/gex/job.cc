@@ -1,11 +1,6 @@
-#include "core/job/job.h"
 
 #include "core/api/gex/front.h"
-#include "core/config/environment.h"
-#include "core/config/per_job.h"
-#include "core/job/lifetime.h"
-#include "core/progress/pollers.h"
-#include "core/runtime/runtime.h"
+#include "core/base/environment.h"
 
 // Weak, since some clients define them instead of assigning to them.
 [[gnu::weak]] const char* gasnet_max_segsize_str = nullptr;
@@ -39,11 +34,6 @@ Error error_for(int code) {
   return found != kErrors.end() ? *found : Error{code, "*unknown*", "no such error code"};
 }
 
-const Job& joined(const char* call) {
-  runtime::require_started(call);
-  return job();
-}
-
 nabe_client& client_of(gex_Client_t handle, const char* call) {
   return object<nabe_client>(handle, "client", call);
 }
@@ -75,26 +65,30 @@ int gex::refuse(int code, const char* call, const std::string& reason) {
 
 void gex::start_client(const char* name, gex_Flags_t flags, bool threaded, const char* call,
                        uint32_t ranks) {
-  client = {keep_for_job(std::string(name)).c_str(), {nullptr, flags}, threaded};
-  renew_after_job(client);
-  runtime::start(
+  client = {strdup(name), {nullptr, flags}, threaded};
+  Context::start(
       {call, threaded, (flags & GEX_FLAG_DEFER_THREADS) != 0, ranks, clients_segment_limit(call)});
+  context().engine.policy().set_polite(polite);
+  context().when_left([] {
+    free(std::exchange(client, {}).name);
+    polite = false;
+  });
 }
 
 int nabe_client_init(gex_Client_t* client_out, gex_EP_t* ep, gex_TM_t* tm, const char* name,
                      gex_Flags_t flags, int threaded, const char* /*idents*/) {
   constexpr const char* kCall = "gex_Client_Init";
   if (!name) return refuse(GASNET_ERR_BAD_ARG, kCall, "the client's name is null");
-  if (runtime::has_begun())
+  if (Context::stage() > Context::Stage::kJoined)
     return refuse(GASNET_ERR_NOT_INIT, kCall, "this process already has its one client");
   start_client(name, flags, threaded != 0, kCall);
   give(client_out, &client);
-  give(ep, to_ep(segments::first_endpoint()));
-  give(tm, &Team::world());
+  give(ep, to_ep(context().segments.first_endpoint()));
+  give(tm, &context().teams.world());
   return GASNET_OK;
 }
 
-void gasnet_exit(int status) { exit_job(status); }
+void gasnet_exit(int status) { Lifetime::exit_job(status); }
 
 const char* gex_Client_QueryName(gex_Client_t handle) { return client_of(handle, __func__).name; }
 gex_Flags_t gex_Client_QueryFlags(gex_Client_t handle) {
@@ -108,10 +102,8 @@ void* gex_Client_QueryCData(gex_Client_t handle) {
 }
 
 // Programs put these in messages, also before start-up.
-gex_Rank_t gex_System_QueryJobRank() {
-  return directory.size() != 0 ? directory.me() : GEX_RANK_INVALID;
-}
-gex_Rank_t gex_System_QueryJobSize() { return directory.size(); }
+gex_Rank_t gex_System_QueryJobRank() { return nabe_world ? nabe_world->_rank : GEX_RANK_INVALID; }
+gex_Rank_t gex_System_QueryJobSize() { return nabe_world ? nabe_world->_size : 0; }
 
 uint64_t gex_System_QueryMaxThreads() { return client.threaded || !client.name ? INT32_MAX : 1; }
 int gex_System_GetVerboseErrors() { return verbose_errors; }
@@ -121,16 +113,16 @@ const char* gasnet_ErrorDesc(int code) { return error_for(code).description; }
 char* gasnet_getenv(const char* name) { return job_variable(name); }
 
 void gex_System_QueryNbrhdInfo(gex_RankInfo_t** ranks, gex_Rank_t* count, gex_Rank_t* my_index) {
-  describe(joined(__func__).layout().neighborhoods, ranks, count, my_index);
+  describe(started(__func__).job.layout().neighborhoods, ranks, count, my_index);
 }
 
 void gex_System_QueryHostInfo(gex_RankInfo_t** ranks, gex_Rank_t* count, gex_Rank_t* my_index) {
-  describe(joined(__func__).layout().hosts, ranks, count, my_index);
+  describe(started(__func__).job.layout().hosts, ranks, count, my_index);
 }
 
 void gex_System_QueryMyPosition(gex_Rank_t* neighborhoods, gex_Rank_t* my_neighborhood,
                                 gex_Rank_t* hosts, gex_Rank_t* my_host) {
-  const Layout& layout = joined(__func__).layout();
+  const Layout& layout = started(__func__).job.layout();
   give(neighborhoods, layout.neighborhoods.parts());
   give(my_neighborhood, layout.neighborhoods.my_part());
   give(hosts, layout.hosts.parts());
@@ -138,10 +130,10 @@ void gex_System_QueryMyPosition(gex_Rank_t* neighborhoods, gex_Rank_t* my_neighb
 }
 
 int gasnet_getNodeInfo(gasnet_nodeinfo_t* table, int count) {
-  const Layout& layout = joined(__func__).layout();
+  const Layout& layout = started(__func__).job.layout();
   if (count < 0) return refuse(GASNET_ERR_BAD_ARG, __func__, "the count is negative");
-  for (Rank rank = 0; rank < std::min<Rank>(count, directory.size()); ++rank) {
-    const Peer& peer = directory.peer(rank);
+  for (Rank rank = 0; rank < std::min<Rank>(count, context().directory.size()); ++rank) {
+    const Peer& peer = context().directory.peer(rank);
     table[rank] = {layout.hosts.part_of(rank), layout.neighborhoods.part_of(rank), peer._shift};
   }
   return GASNET_OK;
@@ -158,11 +150,13 @@ int gex_System_QueryProgressThreads(gex_Client_t handle, unsigned* count,
                   "gex_Client_Init was not given GEX_FLAG_DEFER_THREADS");
   }
   static std::array<gex_ProgressThreadInfo_t, kMaxPollingThreads> table;
-  table.fill({job().networked() ? "shm,network" : "shm", GEX_THREAD_ROLE_RCV | GEX_THREAD_ROLE_SND,
-              run_poller, nullptr});
-  *count = runtime::polling_threads();
+  table.fill({context().job.networked() ? "shm,network" : "shm",
+              GEX_THREAD_ROLE_RCV | GEX_THREAD_ROLE_SND, Pollers::join, &context().pollers});
+  *count = context().polling_threads;
   *threads = table.data();
   return GASNET_OK;
 }
 
-int gex_System_QueryHiddenAMConcurrencyLevel() { return runtime::polling_threads() != 0; }
+int gex_System_QueryHiddenAMConcurrencyLevel() {
+  return has_started() && context().polling_threads != 0;
+}

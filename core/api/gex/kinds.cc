@@ -1,7 +1,6 @@
 #include <gasnet_mk.h>
 
 #include "core/api/gex/front.h"
-#include "core/segment/device_segments.h"
 
 using namespace nabe;
 using namespace nabe::gex;
@@ -9,7 +8,7 @@ using namespace nabe::gex;
 namespace {
 
 MemoryKind& kind_of(gex_MK_t kind, const char* call) {
-  return *guarded(call, [&] { return &segments::live_kind(kind); });
+  return *guarded(call, [&] { return &started(call).device_segments.live_kind(kind); });
 }
 
 const char* why_not(gex_MK_Class_t kind) {
@@ -30,16 +29,16 @@ int gex_MK_Create(gex_MK_t* kind, gex_Client_t owner, const gex_MK_Create_args_t
     require(kind && owner && args, "the pointers must not be null");
     require(flags == 0 && args->gex_flags == 0, "the flags, and gex_flags, must be zero");
     require(args->gex_class == GEX_MK_CLASS_CUDA_UVA, why_not(args->gex_class));
-    segments::empty_freed("gex_MK_Create");
+    context().segments.empty_freed("gex_MK_Create");
     *kind = reinterpret_cast<gex_MK_t>(
-        &segments::create_kind(args->gex_args.gex_class_cuda_uva.gex_CUdevice));
+        &context().device_segments.create_kind(args->gex_args.gex_class_cuda_uva.gex_CUdevice));
   });
 }
 
 void gex_MK_Destroy(gex_MK_t kind, gex_Flags_t /*flags*/) {
   enter(__func__);
   if (kind == GEX_MK_HOST) fail(__func__, "GEX_MK_HOST cannot be destroyed");
-  segments::destroy_kind(kind_of(kind, __func__));
+  context().device_segments.destroy_kind(kind_of(kind, __func__));
 }
 
 gex_MK_Class_t gex_MK_QueryClass(gex_MK_t kind) {

@@ -1,10 +1,8 @@
 // Put and get, contiguous or not, where the inline paths do not apply.
-#include "core/rma/rma.h"
 
 #include <gasnet_vis.h>
 
 #include "core/api/gex/front.h"
-#include "core/vis/vis.h"
 
 using namespace nabe;
 using namespace nabe::gex;
@@ -26,7 +24,7 @@ gex_Event_t transfer(gex_TM_t tm, Rank rank, nabe_mode mode, Part part, gex_Even
   enter(call);
   const Target target = Team::target(tm, rank, call);
   return complete(mode, part, lc, {call, target.peer._job_rank}, [&](const Completion& completion) {
-    return start(target, completion, am::SendOptions{call, immediate(flags)});
+    return start(target, completion, SendOptions{call, immediate(flags)});
   });
 }
 
@@ -41,8 +39,9 @@ gex_Event_t put(gex_TM_t tm, Rank rank, void* to, const void* from, size_t bytes
                 gex_Flags_t flags, nabe_mode mode, Local local, const char* call) {
   return transfer(tm, rank, mode, Part::kPut, lc, flags, call,
                   [&](auto& target, auto& completion, auto options) {
-                    return rma::put(as_seen_from(local, target), to, from, bytes, completion,
-                                    options);
+                    return context().rma.put(as_seen_from(local, target), to, from, bytes,
+                                             completion, {call, target.peer._job_rank},
+                                             options.immediate);
                   });
 }
 
@@ -50,8 +49,9 @@ gex_Event_t get(gex_TM_t tm, Rank rank, void* to, const void* from, size_t bytes
                 nabe_mode mode, Local local, const char* call) {
   return transfer(tm, rank, mode, Part::kGet, nullptr, flags, call,
                   [&](auto& target, auto& completion, auto options) {
-                    return rma::get(as_seen_from(local, target), to, from, bytes, *completion.done,
-                                    options);
+                    return context().rma.get(as_seen_from(local, target), to, from, bytes,
+                                             *completion.done, {call, target.peer._job_rank},
+                                             options.immediate);
                   });
 }
 
@@ -62,7 +62,8 @@ template <class Shape>
   gex_Event_t* lc = flags & GEX_FLAG_ENABLE_LEAF_LC ? GEX_EVENT_GROUP : GEX_EVENT_DEFER;
   return transfer(tm, rank, mode, direction == vis::Direction::kPut ? Part::kPut : Part::kGet, lc,
                   flags, call, [&](auto& target, auto& completion, auto options) {
-                    return vis::transfer(direction, target, remote, local, completion, options);
+                    return context().vis.start(direction, target, remote, local, completion,
+                                               options);
                   });
 }
 

@@ -1,6 +1,4 @@
 #include "core/api/gex/front.h"
-#include "core/runtime/runtime.h"
-#include "core/segment/device_segments.h"
 
 [[gnu::weak]] void (*gasnet_client_attach_hook)(void*, uintptr_t) = nullptr;
 
@@ -15,7 +13,7 @@ Segment& segment_of(gex_Segment_t handle, const char* call) {
 
 // Returns whether there is one.
 bool describe_segment(const Target& target, void** address, void** local, uintptr_t* size) {
-  const SegmentView view = directory.segment(target.peer._job_rank, target.endpoint);
+  const SegmentView view = context().directory.segment(target.peer._job_rank, target.endpoint);
   if (view.size == 0) return false;
   give(address, reinterpret_cast<void*>(view.base));
   give(local, view.local);
@@ -27,24 +25,24 @@ bool describe_segment(const Target& target, void** address, void** local, uintpt
 
 Segment* gex::attach_segment(size_t size, const char* call) {
   enter(call);
-  return segments::attach(size, call, gasnet_client_attach_hook);
+  return context().segments.attach(size, call, gasnet_client_attach_hook);
 }
 
 uintptr_t gasnet_getMaxLocalSegmentSize() {
-  runtime::require_started(__func__);
-  return segments::budget().offer();
+  started(__func__);
+  return context().segments.budget.offer();
 }
 
 uintptr_t gasnet_getMaxGlobalSegmentSize() {
-  runtime::require_started(__func__);
-  return runtime::segment_offer_everywhere();
+  started(__func__);
+  return context().smallest_segment_offer;
 }
 
 int gasnet_getSegmentInfo(gasnet_seginfo_t* table, int count) {
-  runtime::require_started(__func__);
+  started(__func__);
   if (count < 0) return refuse(GASNET_ERR_BAD_ARG, __func__, "the count is negative");
-  for (Rank rank = 0; rank < std::min<Rank>(count, directory.size()); ++rank) {
-    const SegmentView view = directory.segment(rank, 0);
+  for (Rank rank = 0; rank < std::min<Rank>(count, context().directory.size()); ++rank) {
+    const SegmentView view = context().directory.segment(rank, 0);
     table[rank] = {reinterpret_cast<void*>(view.base), view.size};
   }
   return GASNET_OK;
@@ -52,7 +50,8 @@ int gasnet_getSegmentInfo(gasnet_seginfo_t* table, int count) {
 
 int gex_Segment_Attach(gex_Segment_t* segment, gex_TM_t tm, uintptr_t size) {
   return refusable(__func__, [&, call = __func__] {
-    require(&Team::of(tm, call) == &Team::world(), "the team must be the one from gex_Client_Init");
+    require(&Team::of(tm, call) == &context().teams.world(),
+            "the team must be the one from gex_Client_Init");
     give(segment, to_segment(attach_segment(size, call)));
   });
 }
@@ -63,15 +62,16 @@ int gex_Segment_Create(gex_Segment_t* segment, gex_Client_t owner, gex_Addr_t ad
   return refusable(__func__, [&] {
     require(segment && owner && flags == 0,
             "the pointers must not be null, and the flags must be zero");
-    if (kind != GEX_MK_HOST) segments::empty_freed("gex_Segment_Create");
-    *segment = to_segment(&segments::create(
-        address, size, kind == GEX_MK_HOST ? nullptr : &segments::live_kind(kind)));
+    if (kind != GEX_MK_HOST) context().segments.empty_freed("gex_Segment_Create");
+    *segment = to_segment(&context().segments.create(
+        address, size, kind == GEX_MK_HOST ? nullptr : &context().device_segments.live_kind(kind)));
   });
 }
 
 void gex_Segment_Destroy(gex_Segment_t segment, gex_Flags_t /*flags*/) {
   enter(__func__);
-  guarded(__func__, [&, call = __func__] { segments::destroy(segment_of(segment, call), call); });
+  guarded(__func__,
+          [&, call = __func__] { context().segments.destroy(segment_of(segment, call), call); });
 }
 
 gex_Client_t gex_Segment_QueryClient(gex_Segment_t segment) {
@@ -102,7 +102,7 @@ int gex_EP_Create(gex_EP_t* ep, gex_Client_t owner, gex_EP_Capabilities_t capabi
     require(ep && owner, "the pointers must not be null");
     require(capabilities != 0 && capabilities < GEX_EP_CAPABILITY_COLL,
             "a further endpoint can have only GEX_EP_CAPABILITY_RMA, _AM and _VIS");
-    Endpoint& endpoint = segments::create_endpoint();
+    Endpoint& endpoint = context().segments.create_endpoint();
     endpoint.notes.flags = flags;
     *ep = to_ep(endpoint);
   });
@@ -113,7 +113,7 @@ int gex_EP_BindSegment(gex_EP_t ep, gex_Segment_t segment, gex_Flags_t flags) {
   return refusable(__func__, [&, call = __func__] {
     require(ep && segment && flags == 0,
             "the handles must not be null, and the flags must be zero");
-    segments::bind(endpoint_of(ep, call), segment_of(segment, call));
+    context().segments.bind(endpoint_of(ep, call), segment_of(segment, call));
   });
 }
 
@@ -121,7 +121,7 @@ int gex_EP_PublishBoundSegment(gex_TM_t tm, gex_EP_t* eps, size_t count, gex_Fla
   return refusable(__func__, [&, call = __func__] {
     std::vector<Endpoint*> endpoints;
     for (gex_EP_t ep : std::span(eps, count)) endpoints.push_back(&endpoint_of(ep, call));
-    segments::publish(Team::of(tm, call), endpoints, call);
+    context().segments.publish(Team::of(tm, call), endpoints, call);
   });
 }
 

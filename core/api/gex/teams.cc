@@ -28,7 +28,7 @@ gex_Client_t gex_TM_QueryClient(gex_TM_t tm) {
 
 gex_EP_t gex_TM_QueryEP(gex_TM_t tm) {
   Team::of(tm, __func__);
-  return to_ep(segments::first_endpoint());
+  return to_ep(context().segments.first_endpoint());
 }
 
 gex_Flags_t gex_TM_QueryFlags(gex_TM_t tm) { return Team::of(tm, __func__).notes.flags; }
@@ -85,7 +85,7 @@ int gex_TM_Destroy(gex_TM_t tm, gex_Memvec_t* scratch_out, gex_Flags_t /*flags*/
 gex_TM_t gex_TM_Pair(gex_EP_t local, gex_EP_Index_t remote) {
   if (remote >= kMaxEndpoints)
     fail(__func__, "there is no endpoint %u; the limit is %u", remote, kMaxEndpoints);
-  return &Team::pair(endpoint_of(local, __func__).index, remote);
+  return &started(__func__).teams.pair(endpoint_of(local, __func__).index, remote);
 }
 
 gex_Rank_t gex_TM_TranslateRankToJobrank(gex_TM_t tm, gex_Rank_t rank) {
@@ -94,7 +94,7 @@ gex_Rank_t gex_TM_TranslateRankToJobrank(gex_TM_t tm, gex_Rank_t rank) {
 
 gex_Rank_t gex_TM_TranslateJobrankToRank(gex_TM_t tm, gex_Rank_t job_rank) {
   const Team& team = Team::of(tm, __func__);
-  Team::target(&Team::world(), job_rank, __func__);
+  Team::target(&context().teams.world(), job_rank, __func__);
   return team.rank_of(job_rank);
 }
 

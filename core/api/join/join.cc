@@ -1,12 +1,11 @@
 #include <nabe/join.h>
 
 #include "core/api/gex/front.h"
-#include "core/runtime/runtime.h"
 
 using namespace nabe;
 
 int nabe_join(gex_Rank_t rank, gex_Rank_t ranks, nabe_all_gather_fn_t all_gather, void* context) {
-  if (Job::current())
+  if (Context::stage() != Context::Stage::kNone)
     return gex::refuse(GASNET_ERR_NOT_INIT, __func__, "this process is in a job already");
   if (!all_gather) return gex::refuse(GASNET_ERR_BAD_ARG, __func__, "the all-gather is null");
   if (rank >= ranks || ranks > kMaxRanks) {
@@ -19,7 +18,7 @@ int nabe_join(gex_Rank_t rank, gex_Rank_t ranks, nabe_all_gather_fn_t all_gather
       if (const int error = all_gather(context, mine, all, size))
         throw std::runtime_error(format_text("the program's all-gather returned %d", error));
     });
-    runtime::join(fences);
+    Context::join(fences);
   } catch (const std::exception& error) {
     return gex::refuse(GASNET_ERR_RESOURCE, __func__, error.what());
   }
@@ -27,10 +26,10 @@ int nabe_join(gex_Rank_t rank, gex_Rank_t ranks, nabe_all_gather_fn_t all_gather
 }
 
 int nabe_leave() {
-  if (!Job::current() || !job().hosted()) {
+  if (Context::stage() == Context::Stage::kNone || !context().job.hosted()) {
     return gex::refuse(GASNET_ERR_NOT_INIT, __func__,
                        "this process is in no job that nabe_join has made");
   }
-  guarded(__func__, [call = __func__] { runtime::leave(call); });
+  guarded(__func__, [call = __func__] { Context::leave(call); });
   return GASNET_OK;
 }

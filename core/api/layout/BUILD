@@ -15,7 +15,6 @@ nabe_library(
     visibility = ["//core/api:__subpackages__"],
     deps = [
         "//core/api/gex",
-        "//core/link",
         "//core/runtime",
     ],
     alwayslink = True,

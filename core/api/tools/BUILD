@@ -28,8 +28,7 @@ nabe_library(
     linkopts = ["-pthread"],
     visibility = USERS,
     deps = [
-        "//core/config",
-        "//core/job:fail",
+        "//core/base",
     ],
     alwayslink = True,
 )

@@ -9,10 +9,10 @@
 #include <set>
 #include <string>
 
-#include "core/config/environment.h"
-#include "core/config/quantity.h"
-#include "core/config/settings.h"
-#include "core/job/fail.h"
+#include "core/base/environment.h"
+#include "core/base/fail.h"
+#include "core/base/quantity.h"
+#include "core/base/settings.h"
 #include "nabe/tools_environment.h"
 
 namespace {

@@ -7,8 +7,8 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "core/config/settings.h"
-#include "core/job/fail.h"
+#include "core/base/fail.h"
+#include "core/base/settings.h"
 #include "nabe/tools_environment.h"
 #include "nabe/tools_errors.h"
 #include "nabe/tools_system.h"

@@ -12,8 +12,8 @@
 #include <cstring>
 #include <string>
 
-#include "core/config/machine.h"
-#include "core/job/fail.h"
+#include "core/base/fail.h"
+#include "core/base/machine.h"
 #include "gasnet_config.h"
 #include "nabe/tools_environment.h"
 #include "nabe/tools_system.h"

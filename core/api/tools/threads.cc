@@ -3,7 +3,7 @@
 #include <cerrno>
 #include <cstring>
 
-#include "core/job/fail.h"
+#include "core/base/fail.h"
 #include "nabe/tools_threads.h"
 
 namespace {

@@ -8,8 +8,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/config/machine.h"
-#include "core/config/quantity.h"
+#include "core/base/machine.h"
+#include "core/base/quantity.h"
 #include "core/launch/rendezvous/wire.h"
 
 namespace nabe {

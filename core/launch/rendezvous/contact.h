@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "core/job/host_state.h"
+#include "core/launch/host/host_state.h"
 #include "core/launch/rendezvous/interfaces.h"
 #include "core/launch/rendezvous/tcp.h"
 

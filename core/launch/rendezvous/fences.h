@@ -7,7 +7,7 @@
 #include <functional>
 #include <string>
 
-#include "core/config/limits.h"
+#include "core/base/limits.h"
 
 namespace nabe {
 

@@ -13,7 +13,7 @@
 #include <span>
 #include <system_error>
 
-#include "core/config/machine.h"
+#include "core/base/machine.h"
 #include "pshm/region.h"
 
 namespace nabe {

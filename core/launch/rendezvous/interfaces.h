@@ -5,7 +5,7 @@
 #include <tuple>
 #include <vector>
 
-#include "core/config/network_limits.h"
+#include "core/base/network_limits.h"
 
 namespace nabe {
 

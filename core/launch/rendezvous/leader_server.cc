@@ -6,8 +6,8 @@
 
 #include <algorithm>
 
-#include "core/config/machine.h"
-#include "core/job/threads.h"
+#include "core/base/machine.h"
+#include "core/base/threads.h"
 #include "core/launch/rendezvous/wire.h"
 
 namespace nabe {

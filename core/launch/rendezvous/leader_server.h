@@ -8,7 +8,7 @@
 #include <mutex>
 #include <thread>
 
-#include "core/config/settings.h"
+#include "core/base/settings.h"
 #include "core/launch/rendezvous/contact.h"
 
 namespace nabe {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <system_error>
 
-#include "core/config/quantity.h"
-#include "core/job/threads.h"
+#include "core/base/quantity.h"
+#include "core/base/threads.h"
 
 namespace nabe {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <vector>
 
-#include "core/config/machine.h"
-#include "core/job/memory_request.h"
+#include "core/base/machine.h"
+#include "core/launch/host/memory_request.h"
 #include "core/launch/rendezvous/fences.h"
 
 namespace nabe {

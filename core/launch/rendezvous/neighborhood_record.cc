@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "core/config/quantity.h"
+#include "core/base/quantity.h"
 #include "core/launch/rendezvous/wire.h"
 
 namespace nabe {

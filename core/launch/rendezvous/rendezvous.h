@@ -6,8 +6,8 @@
 
 #include <memory>
 
-#include "core/config/machine.h"
-#include "core/job/layout.h"
+#include "core/base/machine.h"
+#include "core/launch/host/layout.h"
 #include "core/launch/rendezvous/fences.h"
 #include "core/launch/rendezvous/leader_tree.h"
 

@@ -8,8 +8,8 @@
 #include <algorithm>
 #include <system_error>
 
-#include "core/config/machine.h"
-#include "core/config/quantity.h"
+#include "core/base/machine.h"
+#include "core/base/quantity.h"
 #include "core/launch/rendezvous/wire.h"
 
 namespace nabe::tcp {

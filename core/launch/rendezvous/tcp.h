@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "core/config/network_limits.h"
+#include "core/base/network_limits.h"
 #include "pshm/region.h"
 
 namespace nabe::tcp {

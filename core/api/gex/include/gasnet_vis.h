@@ -33,7 +33,7 @@ void gex_VIS_SetPeerCompletionHandler(gex_AM_Index_t _handler, const void* _payl
 #define NABE_Strided_PIECE _to, _from, _element
 
 #define NABE_VIS_BODY(Shape, shape, MODE, verb, is_put)      \
-  (NABE_##Shape##_IS_ONE && !nabe_notice_handler &&          \
+  (NABE_##Shape##_IS_ONE && !nabe_thread._notice_handler &&  \
            nabe_try_##verb(_tm, _rank, NABE_##Shape##_PIECE) \
        ? GEX_EVENT_INVALID                                   \
        : nabe_vis_##shape(is_put, MODE, _flags, _tm, _rank, NABE_##Shape##_PASS))

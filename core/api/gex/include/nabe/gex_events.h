@@ -14,7 +14,7 @@ NABE_INLINE int gasnet_AMPoll(void) { return nabe_try_idle_poll() ? GASNET_OK : 
 void nabe_pause(nabe_wait_t* _wait);
 #define GASNET_BLOCKUNTIL(condition)              \
   do {                                            \
-    nabe_wait_t _nabe_wait = {0, 0, 0, 0, 0};     \
+    nabe_wait_t _nabe_wait = {{0, 0, 0, 0}};      \
     while (!(condition)) nabe_pause(&_nabe_wait); \
     __atomic_thread_fence(__ATOMIC_ACQUIRE);      \
   } while (0)

@@ -1,0 +1,3 @@
+load("//tools/bazel:layers.bzl", "layer_groups")
+
+layer_groups()

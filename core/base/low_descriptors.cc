@@ -1,0 +1,22 @@
+#include "core/base/low_descriptors.h"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "core/base/machine.h"
+
+namespace nabe {
+
+std::vector<pshm::Descriptor> occupy_low_descriptors() {
+  // Under a low limit, the plugins need every number.
+  const int highest = limit_on(RLIMIT_NOFILE) >= 128 ? 31 : STDERR_FILENO;
+  std::vector<pshm::Descriptor> held;
+  for (int number = 0; number >= 0 && number < highest;) {
+    number = open("/", O_PATH | O_CLOEXEC);
+    if (number > STDERR_FILENO) held.emplace_back(number);
+  }
+  return held;
+}
+
+}  // namespace nabe

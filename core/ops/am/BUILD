@@ -1,0 +1,6 @@
+# Active messages.
+load("//tools/bazel:layers.bzl", "nabe_part")
+
+nabe_part(
+    deps = ["//core/ops/rma"],
+)

@@ -1,0 +1,10 @@
+# Collectives.
+load("//tools/bazel:layers.bzl", "nabe_part")
+
+nabe_part(
+    linkopts = ["-ltbb"],
+    deps = [
+        "//core/transport",
+        "//pshm:board",
+    ],
+)

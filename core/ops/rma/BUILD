@@ -1,0 +1,6 @@
+# Put, get, and the work that a rank does on its segment for others.
+load("//tools/bazel:layers.bzl", "nabe_part")
+
+nabe_part(
+    deps = ["//core/ops/device"],
+)

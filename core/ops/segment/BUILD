@@ -1,0 +1,9 @@
+# Segments and endpoints.
+load("//tools/bazel:layers.bzl", "nabe_part")
+
+nabe_part(
+    deps = [
+        "//core/ops/rma",
+        "//core/ops/team",
+    ],
+)

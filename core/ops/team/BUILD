@@ -1,0 +1,7 @@
+# Teams.
+load("//tools/bazel:layers.bzl", "nabe_part")
+
+nabe_part(
+    linkopts = ["-ltbb"],
+    deps = ["//core/ops/coll"],
+)

@@ -1,0 +1,9 @@
+# The transport between neighborhoods, over a network plugin.
+load("//tools/bazel:layers.bzl", "nabe_part")
+
+nabe_part(
+    deps = [
+        "//core/transport:contract",
+        "//net:loader",
+    ],
+)
