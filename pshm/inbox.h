@@ -79,6 +79,9 @@ class Inbox {
     return queues;
   }
 
+  // Whether a send that has returned has left a message. It is quick where no queue is in use.
+  bool has_mail() const { return Watch::load_pair(&door_->leases) != 0 && ready() != 0; }
+
   // Calls deliver(Message) for one batch from one queue, and returns its size. For a lane it first
   // calls announce(sender). A handler may drain the other channel, but not its own.
   template <class Announce, class Deliver>

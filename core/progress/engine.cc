@@ -114,8 +114,10 @@ void Engine::poll_between_sends() {
 
 void Engine::poll_fully() {
   if (poll_inline(Scope::kEverything) != 0) return;
-  if (!wanted(kNetwork) && !nabe_all_quiet()) watch_inline(inbox_, &wanted_);
-  if (!policy_.yields_at(this_thread.idle_polls += 1)) return;
+  // The inline path has either seen a watched word change, or counted its last poll.
+  const uint64_t polls = this_thread.idle_polls += 1;
+  if (polls % NABE_POLLS_PER_CALL != 0 && !wanted(kNetwork)) watch_inline(inbox_, &wanted_);
+  if (!policy_.yields_at(polls)) return;
   if (policy_.spins() == 0) tell_resting(false);
   yield(now());
 }
@@ -135,10 +137,11 @@ void Engine::wait_for(Handle handle, const Reason& reason) {
   if (handle.bits() == 0 || handle.outlived_root()) return;
   enter(reason.call);
   Event& event = handle.event(reason.call);
+  const Parts parts = handle.parts();
   event.awaited = true;
   // Counts only fall now, so they can be waited for in turn.
   for (unsigned i = kParts; i-- != 0;) {
-    if (handle.parts() >> i & 1) wait_until(reason, [&] { return idle(event.counters[i]); });
+    if (parts >> i & 1) wait_until(reason, [&] { return idle(event.counters[i]); });
   }
   if (handle.part() == Part::kWhole) recycle(event);
 }

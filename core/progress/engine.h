@@ -100,7 +100,7 @@ class Engine {
   // Runs the handlers of the messages that have arrived. Every collective ends with this, so what a
   // neighbour sent before its own part in it has then been handled.
   void deliver_received(Scope scope) {
-    if (inbox_.ready() != 0 || wanted(kNetwork)) deliver(scope);
+    if (inbox_.has_mail() || wanted(kNetwork)) deliver(scope);
   }
 
   // Polls for a thread that is sending, and sets when it next will: sooner if it sends slowly.

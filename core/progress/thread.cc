@@ -10,7 +10,9 @@
 #include "core/base/fail.h"
 #include "pshm/biased_lock.h"
 
-NABE_THREAD_LOCAL nabe_thread_t nabe_thread = {};
+constexpr uint64_t kZero = 0;
+constexpr nabe_watch_t kNeverQuiet = {&kZero, 1};
+NABE_THREAD_LOCAL nabe_thread_t nabe_thread = {&kNeverQuiet, {}, {}, {}};
 
 namespace nabe {
 namespace {
@@ -29,7 +31,7 @@ Registry& registry() {
 const pshm::Mailboxes* mailboxes = nullptr;
 std::atomic<bool> is_open = false;
 
-using Watches = std::array<nabe_watch_t, 2 + pshm::Inbox::kMostWatched>;
+using Watches = std::array<nabe_watch_t, 3 + pshm::Inbox::kMostWatched>;
 [[gnu::tls_model("initial-exec")]] constinit thread_local Watches* watches = nullptr;
 
 void retire_thread() {
@@ -37,7 +39,7 @@ void retire_thread() {
   const std::lock_guard lock(registry().mutex);
   me.restrictions |= ThreadState::kUnregistered;
   delete std::exchange(me.outbox, nullptr);
-  nabe_thread._end = nabe_thread._watches;
+  nabe_thread._first = &kNeverQuiet;
   delete std::exchange(watches, nullptr);
   std::erase(registry().threads, &me);
   for (const auto count :
@@ -71,7 +73,7 @@ void admit_thread(const char* call) {
   thread_local bool is_new = true;
   if (std::exchange(is_new, false)) pshm::BiasedLock::admit_thread();
   if (!watches) watches = new Watches;
-  nabe_thread._end = nabe_thread._watches = watches->data();
+  nabe_thread._first = &kNeverQuiet;
   nabe_thread._idle_polls = reinterpret_cast<uint64_t*>(&me.idle_polls);
   me.outbox = new pshm::Outbox(*mailboxes);
   me.routes = &me.outbox->route(0, pshm::Channel::kRequest);
@@ -87,7 +89,7 @@ void HandlerScope::fail_unfinished() {
                     : "a handler returned while holding a handler-safe lock");
 }
 
-// The restrictions come first: once the job has been left, the other words are no longer mapped.
+// The restrictions come first, since leaving the job changes them.
 void watch_inline(const pshm::Inbox& inbox, const void* wanted) {
   nabe_watch_t* end = watches->data();
   const auto note = [&](const void* word, uint64_t value) {
@@ -95,8 +97,9 @@ void watch_inline(const pshm::Inbox& inbox, const void* wanted) {
   };
   note(&this_thread.restrictions, 0);
   note(wanted, 0);
-  const bool quiet = inbox.watch(note);
-  nabe_thread._end = quiet ? end : watches->data();
+  nabe_thread._first = inbox.watch(note) ? watches->data() : &kNeverQuiet;
+  if ((end - watches->data()) % 2 == 0) note(wanted, 0);
+  nabe_thread._last = end - 1;
 }
 
 void welcome_threads(const pshm::Mailboxes& opened) {

@@ -31,7 +31,8 @@ bool Messenger::send_long(Channel channel, const Peer& peer, const Outgoing& mes
   // A payload may be in host memory even if the sending endpoint has a device segment.
   const uint32_t from = message.ends.from;
   const bool in_segment =
-      from != 0 && directory_.segment(me_, from).holds(reinterpret_cast<uintptr_t>(data.data()), 1);
+      from != 0 &&
+      directory_.segment(directory_.me(), from).holds(reinterpret_cast<uintptr_t>(data.data()), 1);
   const Target target = {peer, message.ends.to, in_segment ? from : 0};
   const SegmentView segment =
       directory_.require(target, message.destination, data.size(), options.call);

@@ -31,7 +31,7 @@ class Messenger {
  public:
   Messenger(const HangDetector& hangs, const Directory& directory, Engine& engine,
             Transports& transports, const Handlers& handlers, rma::Rma& rma)
-      : me_(directory.me()),
+      : from_me_(directory.me(), 0, 0, 0),
         hangs_(hangs),
         directory_(directory),
         engine_(engine),
@@ -101,10 +101,11 @@ class Messenger {
  private:
   friend class Draft;
 
-  bool is_self(const Peer& peer) const { return peer._job_rank == me_; }
+  bool is_self(const Peer& peer) const { return peer._job_rank == from_me_.source(); }
   Tag tag_of(Channel channel, const Outgoing& message) const {
-    return {me_, message.handler, static_cast<uint8_t>(message.kind | trait_of(channel)),
-            message.args, message.ends};
+    return Tag(from_me_.bits() |
+               Tag(0, message.handler, message.kind | trait_of(channel), message.args, message.ends)
+                   .bits());
   }
   static Bytes payload_of(const Outgoing& message) {
     return {static_cast<const std::byte*>(message.payload), message.size};
@@ -159,7 +160,7 @@ class Messenger {
   bool send_after(Channel channel, const Peer& peer, const Frame& frame, const SendOptions& options,
                   First&& first);
 
-  Rank me_;
+  Tag from_me_;  // with only its source
   const HangDetector& hangs_;
   const Directory& directory_;
   Engine& engine_;

@@ -19,8 +19,8 @@ typedef struct {
 } nabe_watch_t;
 
 typedef struct {
-  const nabe_watch_t* _watches; /* none means that a poll must call the library */
-  const nabe_watch_t* _end;
+  const nabe_watch_t* _first; /* of an odd number, at least three */
+  const nabe_watch_t* _last;
   uint64_t* _idle_polls;
   uint8_t _notice_handler; /* that the next non-contiguous put is to notify, or zero */
 } nabe_thread_t;
@@ -33,13 +33,17 @@ extern NABE_THREAD_LOCAL nabe_thread_t nabe_thread;
 /* The library sees one idle poll in this many, so that it can yield. */
 #define NABE_POLLS_PER_CALL 64
 
+NABE_INLINE int nabe_unchanged(const nabe_watch_t* _watch) {
+  return NABE_LIKELY(__atomic_load_n(_watch->_word, __ATOMIC_RELAXED) == _watch->_value);
+}
+
+/* If the first word has changed, the others may no longer be mapped. */
 NABE_INLINE int nabe_all_quiet(void) {
-  const nabe_watch_t* _watch = nabe_thread._watches;
-  const nabe_watch_t* const _end = nabe_thread._end;
-  if (!NABE_LIKELY(_watch != _end)) return 0;
+  const nabe_watch_t* _watch = nabe_thread._first;
+  if (!nabe_unchanged(_watch)) return 0;
   do {
-    if (!NABE_LIKELY(__atomic_load_n(_watch->_word, __ATOMIC_RELAXED) == _watch->_value)) return 0;
-  } while (++_watch != _end);
+    if (!nabe_unchanged(_watch + 1) || !nabe_unchanged(_watch + 2)) return 0;
+  } while (!NABE_LIKELY((_watch += 2) == nabe_thread._last));
   return 1;
 }
 
