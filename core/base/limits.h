@@ -6,7 +6,7 @@
 
 namespace nabe {
 
-inline constexpr const char* kVersion = "0.2.2";
+inline constexpr const char* kVersion = "0.3.0";
 
 using Rank = uint32_t;
 inline constexpr Rank kNoRank = ~Rank{0};
