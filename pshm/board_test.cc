@@ -66,7 +66,7 @@ TEST_F(BoardTest, AMemberHasReachedAStepOnceItPostsThere) {
   }
 }
 
-TEST_F(BoardTest, OnlyTheLastToLeaveTidiesUpAndNoDeskIsFreeBefore) {
+TEST_F(BoardTest, OnlyTheLastToLeaveTidiesUpAndNoSlotIsFreeBefore) {
   for (int group = 0; group < 2; ++group) {
     std::vector<Board> boards;
     uint32_t tidied = 0;

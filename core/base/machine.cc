@@ -24,7 +24,7 @@ std::vector<std::string> cgroup_folders(const std::string& root, const std::stri
   std::istringstream lines(read_file(root + "/proc/self/cgroup"));
   for (std::string id, names, path;
        getline(lines, id, ':') && getline(lines, names, ':') && getline(lines, path);) {
-    if (!names.empty() && ("," + names + ",").find("," + controller + ",") == std::string::npos) {
+    if (!names.empty() && !("," + names + ",").contains("," + controller + ",")) {
       continue;
     }
     const std::string mount = root + "/sys/fs/cgroup" + (names.empty() ? "" : "/" + controller);

@@ -12,7 +12,7 @@ namespace {
 // No interface's name has a slash, and none is made of digits and dots.
 bool is_malformed_subnet(const std::string& word) {
   const bool numeric = word != "*" && word.find_first_not_of("0123456789.*") == std::string::npos;
-  return (numeric || word.find('/') != std::string::npos) && !Subnet::parse(word);
+  return (numeric || word.contains('/')) && !Subnet::parse(word);
 }
 
 }  // namespace

@@ -18,7 +18,7 @@ std::string normal(std::string_view text) {
 }
 
 bool any_of(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, word) != words.end();
+  return std::ranges::contains(words, word);
 }
 
 struct Measure {

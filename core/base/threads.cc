@@ -8,7 +8,6 @@
 #include <filesystem>
 #include <optional>
 #include <sstream>
-#include <thread>
 #include <vector>
 
 #include "core/base/fail.h"

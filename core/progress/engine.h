@@ -6,7 +6,6 @@
 #include <nabe/abi_poll.h>
 
 #include <atomic>
-#include <functional>
 
 #include "core/progress/cpu_balancer.h"
 #include "core/progress/event.h"

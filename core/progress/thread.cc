@@ -141,7 +141,7 @@ void at_thread_exit(void (*cleanup)()) {
   }();
   if (!pthread_getspecific(key)) pthread_setspecific(key, new Cleanups);
   auto& cleanups = *static_cast<Cleanups*>(pthread_getspecific(key));
-  if (std::ranges::count(cleanups, cleanup) == 0) cleanups.push_back(cleanup);
+  if (!std::ranges::contains(cleanups, cleanup)) cleanups.push_back(cleanup);
 }
 
 void for_each_thread(const std::function<void(const ThreadState&)>& visit) {

@@ -2,9 +2,7 @@
 // leaves when it ends; there is no limit on their number.
 #pragma once
 
-#include <atomic>
 #include <functional>
-#include <memory>
 
 #include "core/base/limits.h"
 #include "core/base/observed.h"

@@ -98,10 +98,11 @@ void expect_model(gex_DT_t type) {
   barrier();
 }
 
-TEST_F(Atomics, EveryOperationOnEveryTypeMatchesTheModel){
+TEST_F(Atomics, EveryOperationOnEveryTypeMatchesTheModel) {
 #define EXPECT_MODEL(NAME, T, ...) \
   expect_model<T, gex_AD_OpNB_##NAME, gex_AD_OpNBI_##NAME>(GEX_DT_##NAME);
-    NABE_EACH_TYPE(EXPECT_MODEL)}
+  NABE_EACH_TYPE(EXPECT_MODEL)
+}
 
 TEST_F(Atomics, NeighboursAndRemoteRanksDrawDistinctTicketsFromOneWord) {
   constexpr size_t kThreads = 2;

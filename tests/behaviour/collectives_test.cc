@@ -19,7 +19,7 @@ enum class Kind { kBroadcast, kReduceToOne, kReduceToAll, kAllGather, kAllToAll 
 constexpr std::initializer_list<Kind> kKinds = {
     Kind::kBroadcast, Kind::kReduceToOne, Kind::kReduceToAll, Kind::kAllGather, Kind::kAllToAll};
 
-// A slot, a line, a lone fold, a flat step, a letter, a doubling step, a chunk, all the chunks.
+// A slot, a line, a lone fold, a flat step, a post, a doubling step, a chunk, all the chunks.
 constexpr std::initializer_list<size_t> kThresholds = {48,    64,        2 * kKiB,   16 * kKiB,
                                                        65416, 64 * kKiB, 128 * kKiB, 512 * kKiB};
 

@@ -114,7 +114,7 @@ TEST_F(DeviceSegments, NeighboursUnmapMemoryThatIsFreedBeforeItsSegmentIsDestroy
       find<decltype(stand_in_allow_freeing_mapped_memory)>("stand_in_allow_freeing_mapped_memory");
   if (allow) allow(true);
   std::vector<gex_Segment_t> segments(3);
-  for (unsigned round = 0; gex_Segment_t & segment : segments) {
+  for (unsigned round = 0; gex_Segment_t& segment : segments) {
     gex_MK_t kind = new_kind();
     barrier();
     EXPECT_EQ(counts ? counts().mappings : 0, 0);

@@ -60,7 +60,7 @@ std::vector<Peer> choose_peers(const BenchOptions& options, gex_Rank_t ranks) {
   for (gex_Rank_t rank = 1; rank < ranks; ++rank) {
     const bool neighbour = places[rank].supernode == places[0].supernode;
     if (options.peer ? rank == options.peer
-                     : !std::ranges::count(peers, neighbour, &Peer::neighbour)) {
+                     : !std::ranges::contains(peers, neighbour, &Peer::neighbour)) {
       peers.push_back({rank, neighbour});
     }
   }

@@ -292,7 +292,7 @@ int doctor(const DoctorOptions& options) {
   const std::vector<Finding> findings = in_job ? examine_job() : Examination().conduct();
   if (findings.empty()) return 0;
   fmt::print("{}", options.json ? to_json(findings) : format_findings(findings));
-  return std::ranges::count(findings, Finding::kProblem, &Finding::level) == 0 ? 0 : 1;
+  return std::ranges::contains(findings, Finding::kProblem, &Finding::level) ? 1 : 0;
 }
 
 int settings() {

@@ -45,7 +45,7 @@ Words list_items(std::string_view text, std::string_view separators) {
   bool in_range = false;
   for (const char c : text) {
     in_range = c == '[' || (in_range && c != ']');
-    if (in_range || separators.find(c) == separators.npos) {
+    if (in_range || !separators.contains(c)) {
       items.back() += c;
     } else {
       items.emplace_back();
@@ -104,7 +104,7 @@ uint32_t slots_in(std::string fields, const std::string& where) {
     for (size_t at = 0; (at = fields.find(spaced)) != fields.npos;) fields.replace(at, 2, "=");
   }
   const Words words = split(fields, " \t");
-  if (!words.empty() && words[0].find('=') == std::string::npos && !parse_count(words[0])) {
+  if (!words.empty() && !words[0].contains('=') && !parse_count(words[0])) {
     print_line(fmt::format("{}: ignoring \"{}\", since a line names one host", where,
                            printable(trim(fields))));
   }

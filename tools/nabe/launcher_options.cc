@@ -24,7 +24,7 @@ constexpr std::array kLocalVariables = {"HOSTNAME=", "OMPI_",  "PMI_", "PMIX_",
 // Linux allows an argument 128 KiB.
 constexpr size_t kLongestArgument = 100000;
 
-void add(Words& words, const Words& more) { words.insert(words.end(), more.begin(), more.end()); }
+void add(Words& words, const Words& more) { words.append_range(more); }
 
 // Hydra's helpers otherwise call back by the host's name, which a laptop may not resolve.
 Words staying_on_loopback(const Request& request) {

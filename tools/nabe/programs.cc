@@ -30,7 +30,7 @@ bool is_program(const std::string& path) {
 }
 
 std::optional<std::string> find_program(const std::string& name) {
-  if (name.find('/') != name.npos) return is_program(name) ? std::optional(name) : std::nullopt;
+  if (name.contains('/')) return is_program(name) ? std::optional(name) : std::nullopt;
   for (std::string path : path_folders()) {
     if (is_program(path.append("/").append(name))) return path;
   }

@@ -30,10 +30,10 @@ constexpr std::array<std::pair<std::string_view, Kind>, 6> kSignatures = {{
 }};
 
 std::optional<SiteLauncher> identify(const fs::path& path, const fs::path& real_path) {
-  if (std::ranges::count(real_path, "pals") != 0) return SiteLauncher{Kind::kPals, path};
+  if (std::ranges::contains(real_path, "pals")) return SiteLauncher{Kind::kPals, path};
   const std::string version = output_of_command({path, "--version"}).value_or("");
   for (const auto& [signature, kind] : kSignatures) {
-    if (version.find(signature) == version.npos) continue;
+    if (!version.contains(signature)) continue;
     // Intel's mpirun is a script that adds an allocation's hosts to ours.
     const fs::path hydra = path.parent_path() / "mpiexec.hydra";
     return SiteLauncher{kind, kind == Kind::kIntel && is_program(hydra) ? hydra : path};
@@ -93,7 +93,7 @@ std::optional<SiteLauncher> choose_launcher(const std::optional<LinkedMpi>& mpi,
   if (srun && !mpi && !may_hide_mpi && std::getenv("SLURM_JOB_ID")) return srun;
 
   Words folders = mpi ? folder_beside(*mpi) : Words{};
-  std::ranges::copy(path_folders(), std::back_inserter(folders));
+  folders.append_range(path_folders());
   auto own = mpi_launcher(folders, mpi ? mpi->family : Family::kOther, passed_over);
   return own ? own : srun;
 }

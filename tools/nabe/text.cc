@@ -84,7 +84,7 @@ std::string printable(std::string_view text) {
 
 std::string quoted_words(const Words& words) {
   const auto plain = [](unsigned char c) {
-    return isalnum(c) || std::string_view("%+,-./:=@_").find(c) != std::string_view::npos;
+    return isalnum(c) || std::string_view("%+,-./:=@_").contains(c);
   };
   std::string text;
   for (const std::string& word : words) {

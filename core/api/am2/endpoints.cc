@@ -1,7 +1,6 @@
 // Bundles and endpoints: their lifetime, tags, segments and handlers.
 #include <algorithm>
 #include <cstdarg>
-#include <utility>
 
 #include "core/api/am2/front.h"
 #include "core/api/gex/front.h"

@@ -4,10 +4,8 @@
 
 #include <array>
 #include <atomic>
-#include <chrono>
 #include <optional>
 #include <span>
-#include <string_view>
 
 #include "core/base/bytes.h"
 #include "core/base/job_outcome.h"

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <vector>
 
 #include "net/pmi/channel.h"
@@ -99,9 +98,8 @@ bool is_taken(const Start& start, const LauncherSigns& signs, const Environment&
   if (start.is_daemon && signs.channel == net::pmi::kSocket && takers_launcher != signs.pid) {
     return false;
   }
-  return std::ranges::all_of(identity(task), [&](const std::string& entry) {
-    return taken.find(entry) != std::string::npos;
-  });
+  return std::ranges::all_of(identity(task),
+                             [&](const std::string& entry) { return taken.contains(entry); });
 }
 
 }  // namespace

@@ -139,8 +139,8 @@ Handoff Supervisor::become_rank(Rank rank) {
   const int error = errno;
   const int status = error == ENOENT ? 127 : 126;
   if (host_state_.decide({status, true}, rank)) {
-    const bool here = error == ENOENT && plan_.program.find('/') == std::string::npos &&
-                      access(plan_.program.c_str(), X_OK) == 0;
+    const bool here =
+        error == ENOENT && !plan_.program.contains('/') && access(plan_.program.c_str(), X_OK) == 0;
     print_line("cannot run " + plan_.program + ": " + strerror(error) +
                (here ? "; did you mean ./" + plan_.program + "?" : ""));
   }
@@ -194,7 +194,7 @@ void Supervisor::take_signals(const Descriptor& signals) {
   for (signalfd_siginfo info; read(signals.get(), &info, sizeof info) == sizeof info;) {
     const int signal = static_cast<int>(info.ssi_signo);
     if (signal == SIGCHLD) continue;
-    if (std::ranges::count(kEndingSignals, signal) != 0) {
+    if (std::ranges::contains(kEndingSignals, signal)) {
       host_state_.decide({128 + signal, true}, kNoRank);
       interrupted_ |= signal == SIGINT;
     }

@@ -4,7 +4,6 @@
 
 #include <array>
 #include <atomic>
-#include <cstring>
 #include <optional>
 
 #include "core/directory/directory.h"

@@ -1,7 +1,6 @@
 #include "core/ops/coll/across.h"
 
 #include <bit>
-#include <memory>
 
 #include "core/ops/coll/messages.h"
 

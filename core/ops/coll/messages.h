@@ -5,8 +5,6 @@
 
 #include <nabe/plugin.h>
 
-#include <memory>
-
 #include <oneapi/tbb/concurrent_hash_map.h>
 
 #include "core/ops/coll/group.h"

@@ -3,7 +3,6 @@
 #include <array>
 #include <bit>
 #include <cstring>
-#include <span>
 #include <vector>
 
 #include "core/base/abi/vector_loops.h"

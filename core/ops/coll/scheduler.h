@@ -2,7 +2,6 @@
 // and none ever waits while it does.
 #pragma once
 
-#include <memory>
 #include <optional>
 
 #include "core/ops/coll/messages.h"

@@ -151,7 +151,7 @@ class FakeTeam {
   void run(std::span<const Request> requests) {
     const Rank late = random_() % size_;
     std::vector<Rank> running(size_);
-    std::iota(running.begin(), running.end(), 0);
+    std::ranges::iota(running, 0);
     std::erase(running, late);
     for (Rank rank = 0; rank < size_; ++rank) groups_[rank].begin(requests[rank]);
     settle(running, requests);

@@ -3,6 +3,7 @@
 // Any thread may call; failures throw.
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <optional>
 
@@ -17,14 +18,43 @@ class Devices {
   Devices(Job& its_job, Engine& engine, Transports& transports)
       : job(its_job), engine_(engine), transports_(transports) {}
 
-  std::shared_ptr<Copier> open(int number);
-  std::vector<std::shared_ptr<Copier>> in_use();
+  std::shared_ptr<Copier> open(int number) {
+    const std::lock_guard lock(mutex_);
+    std::shared_ptr<Copier> copier = copiers_[number].lock();
+    if (!copier)
+      copiers_[number] = copier =
+          std::make_shared<Copier>(driver(), number, transports_.widest(), attached);
+    return copier;
+  }
+  std::vector<std::shared_ptr<Copier>> in_use() {
+    const std::lock_guard lock(mutex_);
+    std::vector<std::shared_ptr<Copier>> open;
+    for (const auto& [number, known] : copiers_) {
+      if (std::shared_ptr<Copier> copier = known.lock()) open.push_back(std::move(copier));
+    }
+    return open;
+  }
   // What this process calls another's device, if it can see that.
-  std::optional<int> number_of(const Uuid& uuid);
+  std::optional<int> number_of(const Uuid& uuid) {
+    const std::lock_guard lock(mutex_);
+    const std::vector<nabe_device_info>& devices = driver().devices();
+    const auto found = std::ranges::find_if(
+        devices, [&](const nabe_device_info& info) { return std::ranges::equal(info.uuid, uuid); });
+    if (found == devices.end()) return std::nullopt;
+    return found - devices.begin();
+  }
   // The first call starts its thread.
-  Progress& progress();
+  Progress& progress() {
+    std::call_once(starting_, [this] {
+      progress_ = std::make_unique<Progress>(engine_, transports_.widest());
+    });
+    return *progress_;
+  }
   // Before any rank leaves the job: each must unmap its neighbours' memory before they free it.
-  void stop();
+  void stop() {
+    if (progress_) progress_->stop_thread();
+    segments.clear();
+  }
 
   Job& job;
   // Null until the host segments are attached, which other threads' copies need not wait for.
@@ -32,7 +62,10 @@ class Devices {
   SegmentTable segments{*this};
 
  private:
-  const Driver& driver();
+  const Driver& driver() {
+    if (!driver_) driver_ = Driver::load(job.plugin_folders());
+    return *driver_;
+  }
 
   Engine& engine_;
   Transports& transports_;

@@ -20,7 +20,7 @@ class Progress final : public Source {
   template <class Start>
   auto start(const std::shared_ptr<Copier>& copier, Start&& start) {
     const std::lock_guard lock(mutex_);
-    if (std::ranges::find(busy_, copier) == busy_.end()) busy_.push_back(copier);
+    if (!std::ranges::contains(busy_, copier)) busy_.push_back(copier);
     any_busy_ = true;
     engine_.want(Engine::kDevices, true);
     return start(*copier);

@@ -24,7 +24,7 @@ class RunList {
       return words_.push_back(uintptr_t{run.address});
     const auto full =
         std::bit_cast<std::array<uintptr_t, sizeof(FullRun) / sizeof(uintptr_t)>>(FullRun(run));
-    words_.insert(words_.end(), full.begin(), full.end());
+    words_.append_range(full);
     piece_size_ = run.size;
   }
   Bytes bytes() const { return std::as_bytes(std::span(words_)); }

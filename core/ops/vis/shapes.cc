@@ -9,8 +9,7 @@ namespace nabe::vis {
 Lattice::Lattice(size_t element, const size_t* counts, const ptrdiff_t* to_strides,
                  const ptrdiff_t* from_strides, size_t levels, const char* call)
     : element_(element) {
-  if (element == 0 || std::find(counts, counts + levels, 0) != counts + levels)
-    element_ = levels = 0;
+  if (element == 0 || std::ranges::contains(counts, counts + levels, 0)) element_ = levels = 0;
   size_t bytes = element;
   for (size_t level = 0; level < levels; ++level) {
     if (counts[level] == 1) continue;

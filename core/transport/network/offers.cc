@@ -65,13 +65,13 @@ Offer Offers::best() {
 }
 
 const nabe_net_plugin* Offers::plugin_for(const Offer& offer, std::string& why_not) {
-  if (std::ranges::count(plugins_, offer.plugin.str()) == 0) {
+  if (!std::ranges::contains(plugins_, offer.plugin.str())) {
     why_not = "its settings ask for the plugin " + plugins_[0];
     return nullptr;
   }
   const Survey& found = survey(offer.plugin.str());
   const std::string provider = offer.provider.str();
-  if (std::ranges::count(found.usable, provider) != 0) return found.table;
+  if (std::ranges::contains(found.usable, provider)) return found.table;
   why_not = found.table ? "it is not offered there" : found.load_error;
   for (const auto& [name, reason] : found.passed_over) {
     if (name == provider || provider.starts_with(name + ";")) why_not = reason;

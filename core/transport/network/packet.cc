@@ -1,7 +1,6 @@
 #include "core/transport/network/packet.h"
 
 #include <algorithm>
-#include <bit>
 
 namespace nabe::network {
 namespace {

@@ -4,7 +4,6 @@
 #pragma once
 
 #include <deque>
-#include <initializer_list>
 #include <memory>
 #include <unordered_map>
 

@@ -5,6 +5,8 @@
 
 #include <mutex>
 
+#include "core/base/threads.h"
+#include "core/directory/extents.h"
 #include "core/transport/transport.h"
 #include "pshm/service_queue.h"
 
@@ -16,18 +18,52 @@ class NeighbourServices {
   static constexpr uint64_t kPost = UINT64_MAX;
 
   // Throws.
-  NeighbourServices(Job& job, const Engine& engine, Receiver& receiver);
+  NeighbourServices(Job& job, const Engine& engine, Receiver& receiver)
+      : engine_(engine),
+        receiver_(receiver),
+        neighbours_(job.layout().neighborhoods.mates()),
+        memory_(
+            job.region().map_named(kServiceExtent, pshm::ServiceQueue::bytes(neighbours_.size()))),
+        queue_(memory_.data(), engine.inbox().mailboxes()) {}
 
   pshm::ServiceQueue& queue() { return queue_; }
   // Starts the thread, unless it runs already.
-  void start_serving();
+  void start_serving() {
+    if (thread_.joinable()) return;
+    thread_ = start_stoppable_thread(
+        "services", std::bind_front(&NeighbourServices::serve_until_stopped, this));
+  }
 
   // Serves requests and takes answers. Returns whether there were any.
-  bool poll();
+  bool poll() {
+    const bool served = queue_.has_requests() && serve({serving_, std::try_to_lock});
+    if (served) program_served_.store(true, std::memory_order_relaxed);
+    const auto take = [this](uint32_t server, uint64_t tag, Bytes answer) {
+      if (tag != kPost) receiver_.take_answer(neighbours_[server], tag, answer);
+    };
+    return (queue_.has_answers() && queue_.collect(take)) || served;
+  }
 
  private:
-  bool serve(const std::unique_lock<std::mutex>& serving);
-  void serve_until_stopped(const std::stop_token& stop);
+  // The longest that a remote operation can be late, if its target stops polling and nobody waits
+  // for it.
+  static constexpr auto kNap = std::chrono::milliseconds(1);
+
+  bool serve(const std::unique_lock<std::mutex>& serving) {
+    return serving && queue_.serve([this](uint32_t asker, uint64_t tag, Bytes request) {
+      answer_.clear();
+      tag == kPost ? receiver_.take_post(request)
+                   : void(receiver_.serve(neighbours_[asker], tag, request, answer_));
+      return Bytes(answer_);
+    });
+  }
+  void serve_until_stopped(const std::stop_token& stop) {
+    const std::stop_callback wake(stop, [this] { queue_.close(); });
+    while (!stop.stop_requested()) {
+      if (serve(std::unique_lock(serving_))) engine_.ring();  // the program may wait for a put
+      program_served_.exchange(false) ? queue_.nap(kNap) : queue_.sleep_until_asked();
+    }
+  }
 
   const Engine& engine_;
   Receiver& receiver_;

@@ -17,7 +17,7 @@ void ShmTransport::expect_operations(bool as_server) {
 
 void ShmTransport::post(Rank rank, Body message) {
   std::vector<std::byte> whole;
-  for (const Bytes part : message) whole.insert(whole.end(), part.begin(), part.end());
+  for (const Bytes part : message) whole.append_range(part);
   const auto attempt = [=, this] {
     return try_ask(directory_.peer(rank), NeighbourServices::kPost, {whole}, 0);
   };
