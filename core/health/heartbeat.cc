@@ -47,8 +47,9 @@ void Heartbeat::attend(const JobSummary& local) {
     subtree_.add(child.summary);
   }
   if (parent_) {
-    listen_to(*parent_);
-    tell(*parent_, subtree_);
+    Line& parent = *parent_;
+    listen_to(parent);
+    tell(parent, subtree_);
   } else {
     finished_ |= subtree_.present == kNoRank;
   }

@@ -21,6 +21,7 @@ class Devices : public OnProvider {
 
 TEST_P(Devices, TheTableHasThisVersionAndRefusesAnUnknownDriver) {
   EXPECT_EQ(device_plugin()->version, NABE_PLUGIN_VERSION);
+  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): it names no API on purpose
   EXPECT_THAT(Node(provider()).refusal_of_device_memory(nabe_device_api{}), Not(IsEmpty()));
 }
 

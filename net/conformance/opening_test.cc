@@ -76,9 +76,9 @@ struct HostProgram {
     sched_getaffinity(0, sizeof affinity, &affinity);
     // A registration cache hooks these by changing their first instructions.
     for (const void* function :
-         {std::bit_cast<const void*>(&mmap), std::bit_cast<const void*>(&munmap),
-          std::bit_cast<const void*>(&madvise), std::bit_cast<const void*>(&brk),
-          std::bit_cast<const void*>(&free)}) {
+         {reinterpret_cast<const void*>(&mmap), reinterpret_cast<const void*>(&munmap),
+          reinterpret_cast<const void*>(&madvise), reinterpret_cast<const void*>(&brk),
+          reinterpret_cast<const void*>(&free)}) {
       memory_functions.emplace_back(static_cast<const char*>(function), 16);
     }
   }

@@ -42,7 +42,7 @@ class Draft : public nabe_draft {
   Messenger* messenger_ = nullptr;
   Peer peer_ = {};
   Channel channel_ = {};
-  Trait kind_ = {};
+  Trait kind_ = kMedium;
   unsigned args_ = 0;
   std::byte* body_ = nullptr;  // reserved in the transport's queue; to this rank, the staging
   std::byte* staging_ = nullptr;

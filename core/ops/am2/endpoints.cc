@@ -45,7 +45,8 @@ Objection objection_to_range(const SegmentView& segment, uint64_t offset, size_t
 // Ids go round, so that a freed endpoint's name is not soon another's.
 bool Endpoints::add(Endpoint& endpoint, Bundle& bundle) {
   for (size_t tried = 0; tried <= UINT16_MAX; ++tried) {
-    if (++last_id_ == 0 || find(last_id_)) continue;
+    ++last_id_;
+    if (last_id_ == 0 || find(last_id_)) continue;
     if (last_id_ >= by_id_.size()) by_id_.resize(last_id_ + 1);
     by_id_[endpoint.id = last_id_] = bundle.endpoints.emplace_back(&endpoint);
     endpoint.bundle = &bundle;

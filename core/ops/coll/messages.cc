@@ -130,9 +130,11 @@ Task swap(Group& group, uint32_t round, uint32_t to, Bytes out, uint32_t from,
   }
 
   while (!pieces.advance()) co_await group.stall();
-  if (loan) *loan = std::move(window);
-  while (window.handle && !group.messages.take(group, to, round, Form::kTaken))
-    co_await group.stall();
+  if (loan) {
+    *loan = std::move(window);
+  } else if (window.handle) {
+    while (!group.messages.take(group, to, round, Form::kTaken)) co_await group.stall();
+  }
 }
 
 void Messages::note_formed(const Group& group) {
