@@ -115,7 +115,8 @@ void Engine::poll_between_sends() {
 void Engine::poll_fully() {
   if (poll_inline(Scope::kEverything) != 0) return;
   // The inline path has either seen a watched word change, or counted its last poll.
-  const uint64_t polls = this_thread.idle_polls += 1;
+  const uint64_t polls = nabe_thread._idle_polls + 1;
+  std::atomic_ref(nabe_thread._idle_polls).store(polls, std::memory_order_relaxed);
   if (polls % NABE_POLLS_PER_CALL != 0 && !wanted(kNetwork)) watch_inline(inbox_, &wanted_);
   if (!policy_.yields_at(polls)) return;
   if (policy_.spins() == 0) tell_resting(false);

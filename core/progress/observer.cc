@@ -32,8 +32,10 @@ Activity Observer::observe(const std::optional<StalledCollective>& collective) {
     activity.bytes_handled += thread.bytes_handled;
     activity.stalls += thread.stalls;
     moves += thread.useful_polls + thread.messages_sent;
+    if (!thread.shown) return;  // it is the sum of those that have ended
+    const uint64_t polls = std::atomic_ref(thread.shown->_idle_polls).load();
     const Seen before = seen_[&thread];
-    const Seen now = seen[&thread] = {thread.idle_polls, thread.sleeps};
+    const Seen now = seen[&thread] = {polls, thread.sleeps};
     if (thread.belongs_to_library) return;
     idle_polls += now.idle_polls - std::min(now.idle_polls, before.idle_polls);
     const Clock::time_point since{std::chrono::nanoseconds(thread.waiting_since)};

@@ -12,7 +12,7 @@
 
 constexpr uint64_t kZero = 0;
 constexpr nabe_watch_t kNeverQuiet = {&kZero, 1};
-NABE_THREAD_LOCAL nabe_thread_t nabe_thread = {&kNeverQuiet, {}, {}, {}};
+NABE_THREAD_LOCAL nabe_thread_t nabe_thread = {{kNeverQuiet}, {}, {}, {}};
 
 namespace nabe {
 namespace {
@@ -31,6 +31,7 @@ Registry& registry() {
 const pshm::Mailboxes* mailboxes = nullptr;
 std::atomic<bool> is_open = false;
 
+constexpr int kInline = std::extent_v<decltype(nabe_thread._watches)>;
 using Watches = std::array<nabe_watch_t, 3 + pshm::Inbox::kMostWatched>;
 [[gnu::tls_model("initial-exec")]] constinit thread_local Watches* watches = nullptr;
 
@@ -39,7 +40,7 @@ void retire_thread() {
   const std::lock_guard lock(registry().mutex);
   me.restrictions |= ThreadState::kUnregistered;
   delete std::exchange(me.outbox, nullptr);
-  nabe_thread._first = &kNeverQuiet;
+  nabe_thread._watches[0] = kNeverQuiet;
   delete std::exchange(watches, nullptr);
   std::erase(registry().threads, &me);
   for (const auto count :
@@ -73,8 +74,8 @@ void admit_thread(const char* call) {
   thread_local bool is_new = true;
   if (std::exchange(is_new, false)) pshm::BiasedLock::admit_thread();
   if (!watches) watches = new Watches;
-  nabe_thread._first = &kNeverQuiet;
-  nabe_thread._idle_polls = reinterpret_cast<uint64_t*>(&me.idle_polls);
+  nabe_thread._watches[0] = kNeverQuiet;
+  me.shown = &nabe_thread;
   me.outbox = new pshm::Outbox(*mailboxes);
   me.routes = &me.outbox->route(0, pshm::Channel::kRequest);
   me.restrictions = 0;
@@ -97,9 +98,10 @@ void watch_inline(const pshm::Inbox& inbox, const void* wanted) {
   };
   note(&this_thread.restrictions, 0);
   note(wanted, 0);
-  nabe_thread._first = inbox.watch(note) ? watches->data() : &kNeverQuiet;
-  if ((end - watches->data()) % 2 == 0) note(wanted, 0);
-  nabe_thread._last = end - 1;
+  if (!inbox.watch(note)) watches->front() = kNeverQuiet;
+  *end = {};
+  std::copy_n(watches->begin(), kInline, nabe_thread._watches);
+  nabe_thread._more = end - watches->data() > kInline ? &(*watches)[kInline] : nullptr;
 }
 
 void welcome_threads(const pshm::Mailboxes& opened) {

@@ -2,6 +2,8 @@
 // leaves when it ends; there is no limit on their number.
 #pragma once
 
+#include <nabe/abi_poll.h>
+
 #include <functional>
 
 #include "core/base/limits.h"
@@ -34,12 +36,12 @@ struct ThreadState {
   int64_t polled_time = 0;
 
   uint32_t yields = 0;
-  bool joined_the_job = false;  // it joined the job
+  bool joined_the_job = false;
+  nabe_thread_t* shown = nullptr;  // what its inline calls use
 
   Observed<uint64_t> messages_sent, bytes_sent, messages_handled, bytes_handled;
   Observed<uint64_t> stalls;        // sends that found no room
   Observed<uint64_t> useful_polls;  // and polls that did some work
-  Observed<uint64_t> idle_polls;    // the program's own
   Observed<uint64_t> sleeps;
 
   // Of its latest sleep.

@@ -19,9 +19,9 @@ typedef struct {
 } nabe_watch_t;
 
 typedef struct {
-  const nabe_watch_t* _first; /* of an odd number, at least three */
-  const nabe_watch_t* _last;
-  uint64_t* _idle_polls;
+  nabe_watch_t _watches[3];
+  const nabe_watch_t* _more; /* null, or a list that ends with a null word */
+  uint64_t _idle_polls;
   uint8_t _notice_handler; /* that the next non-contiguous put is to notify, or zero */
 } nabe_thread_t;
 
@@ -39,11 +39,12 @@ NABE_INLINE int nabe_unchanged(const nabe_watch_t* _watch) {
 
 /* If the first word has changed, the others may no longer be mapped. */
 NABE_INLINE int nabe_all_quiet(void) {
-  const nabe_watch_t* _watch = nabe_thread._first;
-  if (!nabe_unchanged(_watch)) return 0;
-  do {
-    if (!nabe_unchanged(_watch + 1) || !nabe_unchanged(_watch + 2)) return 0;
-  } while (!NABE_LIKELY((_watch += 2) == nabe_thread._last));
+  const nabe_watch_t* _watch = nabe_thread._watches;
+  if (!nabe_unchanged(_watch) || !nabe_unchanged(_watch + 1) || !nabe_unchanged(_watch + 2))
+    return 0;
+  for (_watch = nabe_thread._more; _watch && _watch->_word; ++_watch) {
+    if (!nabe_unchanged(_watch)) return 0;
+  }
   return 1;
 }
 
@@ -51,9 +52,9 @@ NABE_INLINE int nabe_all_quiet(void) {
 NABE_INLINE int nabe_try_idle_poll(void) {
   uint64_t _polls;
   if (!nabe_all_quiet()) return 0;
-  _polls = __atomic_load_n(nabe_thread._idle_polls, __ATOMIC_RELAXED) + 1;
+  _polls = nabe_thread._idle_polls + 1;
   if (!NABE_LIKELY(_polls % NABE_POLLS_PER_CALL != 0)) return 0;
-  __atomic_store_n(nabe_thread._idle_polls, _polls, __ATOMIC_RELAXED);
+  __atomic_store_n(&nabe_thread._idle_polls, _polls, __ATOMIC_RELAXED);
   return 1;
 }
 
