@@ -59,7 +59,7 @@ class Messenger {
   // found no room.
   [[gnu::always_inline]] bool send(Channel channel, const Peer& peer, const Outgoing& message,
                                    const SendOptions& options) {
-    const auto slowly = [&] {
+    const auto slowly = [&] [[gnu::always_inline]] {
       if (is_self(peer) && message.kind != kLong && message.size <= kMaxMedium) {
         send_to_self(channel, tag_of(channel, message), payload_of(message), message.words);
         finish(channel, message.size, options);

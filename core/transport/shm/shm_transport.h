@@ -28,8 +28,9 @@ class ShmTransport final : public Transport {
   [[gnu::always_inline]] static Route* try_lane(const Peer& peer, Channel channel,
                                                 const am::Frame& frame) {
     const size_t size = frame.size();
-    if (!is_neighbour(peer) || frame.payload.size() > std::min(kMost, am::kMaxMedium) ||
-        size > kMost) [[unlikely]]
+    if (!is_neighbour(peer)) [[unlikely]]
+      return nullptr;
+    if (frame.payload.size() > std::min(kMost, am::kMaxMedium) || size > kMost) [[unlikely]]
       return nullptr;
     Route& route = this_thread.routes[size_t{peer._neighbour} * pshm::kChannels + index(channel)];
     const auto fill = [&](std::byte* body) __attribute__((always_inline)) {
