@@ -16,7 +16,7 @@
 namespace nabe {
 
 // How much of the work a poll may do.
-enum class Scope : uint8_t { kReplies, kAllButRequests, kEverything };
+enum class Scope { kReplies, kAllButRequests, kEverything };
 
 // What a thread waits in, for `nabe status` and for messages.
 struct Reason {

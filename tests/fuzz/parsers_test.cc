@@ -116,12 +116,12 @@ TEST(Service, NothingIsDoneUnlessAllLiesInTheSegment) {
   };
   const auto scatter = [&](uintptr_t second) {
     return served(rma::Service::kScatter,
-                  join(uint64_t{1}, uint64_t{2}, rma::FullRun({base, 0, 8, 1}), second,
+                  join(uint64_t{1}, uint64_t{2}, rma::FullRun{0, {base, 0, 8, 1}}, second,
                        uint64_t{sizeof(rma::FullRun) + sizeof second}));
   };
   EXPECT_FALSE(scatter(base + 9));
-  EXPECT_FALSE(served(rma::Service::kGather, join(rma::FullRun({base, -8, 8, 2}))));
-  EXPECT_FALSE(served(rma::Service::kGather, join(rma::FullRun({base, PTRDIFF_MIN, 8, 3}))));
+  EXPECT_FALSE(served(rma::Service::kGather, join(rma::FullRun{0, {base, -8, 8, 2}})));
+  EXPECT_FALSE(served(rma::Service::kGather, join(rma::FullRun{0, {base, PTRDIFF_MIN, 8, 3}})));
   EXPECT_FALSE(served(rma::Service::kGather, join(base))) << "a piece with no size before it";
   EXPECT_FALSE(served(rma::Service::kGather, join(uintptr_t{0}, base)))
       << "a run that is cut short";

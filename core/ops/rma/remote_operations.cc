@@ -17,8 +17,8 @@ struct Stub {
 template <class Send>
 bool in_pieces(const void* remote, size_t size, bool immediate, Send&& send) {
   for (size_t at = 0; at < size; at += kMostPerOperation, immediate = false) {
-    const Run run = {reinterpret_cast<uintptr_t>(remote) + at, 0,
-                     std::min(size - at, kMostPerOperation), 1};
+    const size_t piece = std::min(size - at, kMostPerOperation);
+    const FullRun run = {.run = {reinterpret_cast<uintptr_t>(remote) + at, 0, piece, 1}};
     if (!send(at, run, immediate)) return false;
   }
   return true;
@@ -49,19 +49,19 @@ bool RemoteOperations::ask(const Target& target, Body request, RemoteOperation o
 
 bool RemoteOperations::write(const Target& target, void* to, Bytes data, Counter& done,
                              const Reason& reason, bool immediate) {
-  return in_pieces(to, data.size(), immediate, [&](size_t at, const Run& run, bool at_once) {
+  return in_pieces(to, data.size(), immediate, [&](size_t at, const FullRun& full, bool at_once) {
     return ask(
         target,
-        {data.subspan(at, run.size), bytes_of(FullRun(run)), bytes_of(uint64_t{sizeof(FullRun)})},
+        {data.subspan(at, full.run.size), bytes_of(full), bytes_of(uint64_t{sizeof(FullRun)})},
         {Service::kScatter, 0, &done}, reason, at_once);
   });
 }
 
 bool RemoteOperations::read(const Target& target, const void* from, std::span<std::byte> data,
                             Counter& done, const Reason& reason, bool immediate) {
-  return in_pieces(from, data.size(), immediate, [&](size_t at, const Run& run, bool at_once) {
+  return in_pieces(from, data.size(), immediate, [&](size_t at, const FullRun& full, bool at_once) {
     const auto take = [out = &data[at]](Bytes answer) { store(out, answer); };
-    return ask(target, {bytes_of(FullRun(run))}, {Service::kGather, run.size, &done, take}, reason,
+    return ask(target, {bytes_of(full)}, {Service::kGather, full.run.size, &done, take}, reason,
                at_once);
   });
 }

@@ -11,8 +11,6 @@
 namespace nabe::rma {
 
 struct FullRun {
-  explicit FullRun(const Run& described = {}) : run(described) {}
-
   uintptr_t zero = 0;
   Run run;
 };
@@ -23,7 +21,7 @@ class RunList {
     if (run.count == 1 && run.size == piece_size_ && run.address != 0)
       return words_.push_back(uintptr_t{run.address});
     const auto full =
-        std::bit_cast<std::array<uintptr_t, sizeof(FullRun) / sizeof(uintptr_t)>>(FullRun(run));
+        std::bit_cast<std::array<uintptr_t, sizeof(FullRun) / sizeof(uintptr_t)>>(FullRun{0, run});
     words_.append_range(full);
     piece_size_ = run.size;
   }

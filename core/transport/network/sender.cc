@@ -71,15 +71,14 @@ bool Sender::try_send(Rank rank, Class kind, uint64_t tag, Body body, size_t byt
 
 void Sender::append(Rank rank, Class kind, uint64_t tag, Body body) {
   Connection& to = connection(rank);
-  const RecordHeader record = {static_cast<uint32_t>(size_of(body)), kind, tag};
-  const size_t bytes = record_bytes(record.size);
+  const auto size = static_cast<uint32_t>(size_of(body));
+  const size_t bytes = record_bytes(size);
   if (to.size + bytes > kMaxPacket) seal(to);
   open(to);
   std::byte* out = to.open->data() + to.size;
   to.size += bytes;
   std::memset(out + bytes - kAlignment, 0, kAlignment);  // the padding
-  std::memcpy(out, &record, sizeof record);
-  out += sizeof record;
+  out = reinterpret_cast<std::byte*>(new (out) RecordHeader{size, kind, tag} + 1);
   for (const Bytes part : body) out = store(out, part);
 }
 
