@@ -63,7 +63,7 @@ std::string escaped(std::string_view text) {
     const size_t size = character_size(text);
     if (size == 0) {
       result += '?';
-    } else if (std::string_view("<>&\"").contains(text[0])) {
+    } else if (std::string_view("<>&\"").find(text[0]) != std::string_view::npos) {
       result += "&#" + std::to_string(text[0]) + ";";
     } else {
       result += text.substr(0, size);
