@@ -70,10 +70,12 @@ nabe_job_test(
     ),
     program = ":device_program",
     shapes = shapes,
-    tags = ["asan", "tsan"] if name == "polling_threads" else [],
+    # ThreadSanitizer cannot see an ordering that passes through another process.
+    tags = {"polling_threads": ["asan"], "threads_of_one_rank": ["tsan"]}.get(name, []),
 ) for name, shapes, env, usual_routes in [
     ("device", ["1", "2", "5", "3x1", "2x2"], {}, True),
     ("polling_threads", ["2x2"], {"NABE_POLLING_THREADS": "1"}, True),
+    ("threads_of_one_rank", ["1"], {"NABE_POLLING_THREADS": "2"}, True),
     ("short_queues", ["2x2"], {"NABE_QUEUE_DEPTH": "2"}, True),
     ("ucx", ["2x1"], {"NABE_PLUGIN": "ucx"}, True),
     ("card", ["2x2"], {"NABE_GPUDIRECT": "1", "NABE_PLUGIN": "card", "NABE_PLUGIN_PATH": "tests/device:net/cuda"}, True),

@@ -69,9 +69,12 @@ bool RemoteOperations::read(const Target& target, const void* from, std::span<st
 bool RemoteOperations::serve(Rank source, uint64_t tag, Bytes request,
                              std::vector<std::byte>& answer) {
   const auto stub = std::bit_cast<Stub>(tag);
-  const SegmentView segment = directory_.segment(directory_.me(), stub.endpoint);
+  // An unmap names the sender's endpoint, and this rank may be changing its own of that number.
+  const bool unmaps = stub.service == Service::kUnmap;
+  const SegmentView segment =
+      unmaps ? SegmentView{} : directory_.segment(directory_.me(), stub.endpoint);
   const std::optional<bool> served =
-      segment.on_device() || stub.service == Service::kUnmap
+      unmaps || segment.on_device()
           ? serve_device(source, tag, stub.endpoint, stub.service, request, answer)
           : rma::serve(stub.service, request, segment, answer);
   if (served) answer.push_back(*served ? kServed : std::byte{0});
