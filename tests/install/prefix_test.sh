@@ -81,6 +81,7 @@ suits_upcxx() {
 
   make -C smp-conduit smp-seq.mak
   make all install prefix="$scratch/gasnet.opt"
+  grep -q -- '-include cstdint -fno-lifetime-dse' "$scratch/gasnet.opt/include/smp-conduit/smp-par.mak"
   printf '#include <gasnet.h>\n#if GASNET_CONDUIT_SMP\n#error all local\n#endif\n' >probe.h
   by_make smp-conduit/smp-par.mak SMP MANUAL_CFLAGS='-include probe.h'
   prefix=$scratch/gasnet.opt

@@ -7,6 +7,6 @@ all clean: ; @:
 install:
 	mkdir -p '$(DESTDIR)$(prefix)'
 	cd '$(nabe)' && xargs -a share/nabe/files cp -P --parents --remove-destination -t '$(DESTDIR)$(prefix)'
-	for mak in *-conduit/*.mak; do grep ^GASNET_DEFINES $$mak >>'$(DESTDIR)$(prefix)'/include/$$mak; done
+	for mak in *-conduit/*.mak; do grep ^GASNET_ $$mak >>'$(DESTDIR)$(prefix)'/include/$$mak; done
 
 .PHONY: all clean install
