@@ -11,10 +11,6 @@ using device::Way;
 std::optional<bool> RemoteOperations::serve_device(Rank source, uint64_t tag, uint32_t endpoint,
                                                    Service service, Bytes request,
                                                    std::vector<std::byte>& answer) {
-  if (service == Service::kUnmap) {
-    devices_.segments.remove(source, endpoint);
-    return true;
-  }
   const SegmentView view = directory_.segment(directory_.me(), endpoint);
   const auto segment = devices_.segments.find(directory_.me(), endpoint);
   if (!segment) return false;

@@ -70,13 +70,15 @@ bool RemoteOperations::serve(Rank source, uint64_t tag, Bytes request,
                              std::vector<std::byte>& answer) {
   const auto stub = std::bit_cast<Stub>(tag);
   // An unmap names the sender's endpoint, and this rank may be changing its own of that number.
-  const bool unmaps = stub.service == Service::kUnmap;
-  const SegmentView segment =
-      unmaps ? SegmentView{} : directory_.segment(directory_.me(), stub.endpoint);
+  if (stub.service == Service::kUnmap) {
+    devices_.segments.remove(source, stub.endpoint);
+    answer.push_back(kServed);
+    return true;
+  }
+  const SegmentView segment = directory_.segment(directory_.me(), stub.endpoint);
   const std::optional<bool> served =
-      unmaps || segment.on_device()
-          ? serve_device(source, tag, stub.endpoint, stub.service, request, answer)
-          : rma::serve(stub.service, request, segment, answer);
+      segment.on_device() ? serve_device(source, tag, stub.endpoint, stub.service, request, answer)
+                          : rma::serve(stub.service, request, segment, answer);
   if (served) answer.push_back(*served ? kServed : std::byte{0});
   return served.has_value();
 }
