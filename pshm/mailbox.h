@@ -35,6 +35,9 @@ struct alignas(kApart) Door {
   std::atomic<uint32_t> rings_used;
   std::atomic<int> cpu_plus_one;
   std::atomic<bool> in_the_way;  // another member is trying to move to its CPU
+  // Senders do not read this line.
+  alignas(kLine) std::atomic<uint32_t> yielding;  // its threads that wait, and have yielded
+  std::atomic<int64_t> computed_until;            // when it last began to wait after long work
 };
 static_assert(offsetof(Door, rings_used) == offsetof(Door, leases) + sizeof(uint32_t));
 

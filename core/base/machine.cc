@@ -1,5 +1,6 @@
 #include "core/base/machine.h"
 
+#include <fcntl.h>
 #include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -7,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <charconv>
 #include <climits>
 #include <filesystem>
 #include <fstream>
@@ -91,6 +93,19 @@ unsigned cpu_quota(const std::string& root) {
     }
   }
   return static_cast<unsigned>(cpus);
+}
+
+// A waiting thread asks, and sees nothing meanwhile, so this does without streams.
+unsigned runnable_threads() {
+  std::array<char, 128> buffer;
+  const int file = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
+  const std::string_view text(buffer.data(),
+                              std::max<ssize_t>(read(file, buffer.data(), buffer.size()), 0));
+  close(file);
+  const std::string_view field = text.substr(text.rfind(' ', text.find('/')) + 1);
+  unsigned count = 0;
+  std::from_chars(field.begin(), field.end(), count);
+  return count;
 }
 
 uint64_t out_of_memory_kills() {

@@ -23,6 +23,8 @@ unsigned cpu_quota(const std::string& root = "");
 // The CPUs that this thread may run on.
 using CpuSet = std::bitset<1024>;
 CpuSet allowed_cpus();
+// The host's threads that are running or waiting for a CPU, this one among them.
+unsigned runnable_threads();
 // Processes that the kernel has killed for lack of memory since it started.
 uint64_t out_of_memory_kills();
 std::string host_name();

@@ -60,6 +60,15 @@ bool CpuBalancer::review() {
   return now_on >= 0 && now_on < CPU_SETSIZE && others[now_on] == 0;
 }
 
+bool CpuBalancer::neighbour_here_computed_after(int64_t time) const {
+  const int here = sched_getcpu();
+  for (uint32_t member = 0; member < mailboxes_.members(); ++member) {
+    const pshm::Door& door = mailboxes_.door(member);
+    if (member != mailboxes_.me() && door.cpu() == here && door.computed_until > time) return true;
+  }
+  return false;
+}
+
 // The kernel wakes a sleeper on an idle CPU if its own is in use. So this thread naps, and those on
 // the other CPU nap for longer.
 int CpuBalancer::move_to(int cpu) const {

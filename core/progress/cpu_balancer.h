@@ -20,6 +20,9 @@ class CpuBalancer {
   // Tries to move to an emptier CPU, if there is one. Returns whether no neighbour is awake on the
   // one that it is then on.
   bool review();
+  // Whether a neighbour on this CPU has gone from computing to waiting since `time`. Any thread may
+  // ask.
+  bool neighbour_here_computed_after(int64_t time) const;
   // From a thread that waits: leaves its CPU idle for a moment, if a neighbour is moving there.
   void make_way_if_asked() const {
     if (mailboxes_.door(mailboxes_.me()).in_the_way.load(std::memory_order_relaxed)) make_way();

@@ -1,50 +1,17 @@
 #include "core/progress/engine.h"
 
-#include <sched.h>
-#include <sys/resource.h>
-
-#include <algorithm>
-#include <chrono>
+#include <utility>
 
 namespace nabe {
-namespace {
-
-using std::chrono::nanoseconds;
-
-void relax() {
-#if defined(__x86_64__)
-  __builtin_ia32_pause();
-#elif defined(__aarch64__)
-  asm volatile("isb");
-#endif
-}
-
-int64_t now() { return nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count(); }
-
-// Yields, and returns whether no other thread has wanted the CPU the last few times.
-bool yields_find_nobody() {
-  constexpr unsigned kEnough = 3;
-  static unsigned in_a_row = 0;
-  const auto switches = [] {
-    rusage usage = {};
-    getrusage(RUSAGE_THREAD, &usage);
-    return usage.ru_nivcsw;
-  };
-  const auto before = switches();
-  sched_yield();
-  in_a_row = switches() == before ? std::min(in_a_row + 1, kEnough) : 0;
-  return in_a_row == kEnough;
-}
-
-}  // namespace
 
 Engine::Engine(const pshm::Mailboxes& mailboxes, MailboxReader& reader)
     : reader_(reader), balancer_(mailboxes) {
   inbox_.open(mailboxes);
 }
 
-void Engine::set_crowding(unsigned threads, unsigned cpus) {
-  policy_.set_crowding(threads, cpus);
+void Engine::set_crowding(unsigned threads, unsigned own, unsigned cpus) {
+  policy_.set_crowding(threads, own, cpus);
+  cpus_ = cpus;
   sees_whole_host_ = threads == inbox_.mailboxes().members();
   // Ranks that take turns on a CPU gain nothing from large arenas, and there are many of them.
   if (crowded()) inbox_.limit_arenas(pshm::Capacity::kLeastArena);
@@ -64,8 +31,9 @@ void Engine::tick() {
   return queues == 0 ? 0 : reader_.drain(inbox_, queues);
 }
 
-[[gnu::always_inline]] inline void Engine::note_useful_poll() const {
+[[gnu::always_inline]] inline void Engine::note_useful_poll() {
   this_thread.useful_polls += 1;
+  work_ += 1;
   ring();  // another thread may be waiting for what this one has just done
 }
 
@@ -125,7 +93,7 @@ void Engine::poll_fully() {
 
 void Engine::pause(Wait& wait, const Reason& reason) {
   if (wait.lag != 0) [[unlikely]] {
-    for (; wait.lag != 0; --wait.lag) relax();
+    if (!hold_back(wait, reason)) return;
   }
   if (const unsigned moved = poll_inline(reason.scope, true)) {
     WaitPolicy::note_work(wait, moved);
@@ -145,54 +113,6 @@ void Engine::wait_for(Handle handle, const Reason& reason) {
     if (parts >> i & 1) wait_until(reason, [&] { return idle(event.counters[i]); });
   }
   if (handle.part() == Part::kWhole) recycle(event);
-}
-
-[[gnu::noinline]] void Engine::rest(Wait& wait, const Reason& reason) {
-  if (wait.spins <= policy_.spins()) return relax();
-  if (wait.yields == 0 && wait.spins <= WaitPolicy::kCrowdedSpins && this_thread.joined_the_job &&
-      collectives_wanted_ && source(kCollectives).waits_only_elsewhere(balancer_.announce())) {
-    return relax();
-  }
-  const int64_t time = now();
-  const bool to_sleep = policy_.sleeps(wait, time);
-  tell_resting(to_sleep);
-  to_sleep ? sleep(wait, reason, time) : yield(time);
-}
-
-void Engine::sleep(Wait& wait, const Reason& reason, int64_t time) {
-  pshm::Doorbell& bell = inbox_.bell();
-  const pshm::Doorbell::Ticket ticket{wait.ticket};
-  if (!bell.armed(ticket)) {
-    // The caller now tests its condition, and the next turn polls, before any sleep.
-    wait.ticket = static_cast<uint32_t>(bell.arm());
-    return;
-  }
-  this_thread.call = reason.call;
-  this_thread.awaited = reason.awaited;
-  this_thread.waiting_since = wait.since;
-  this_thread.sleeps += 1;
-  if (this_thread.joined_the_job) balancer_.announce_sleep();
-  bell.sleep(ticket, nanoseconds(policy_.sleep_time(wait, time)));
-  if (this_thread.joined_the_job) balancer_.announce();
-}
-
-void Engine::yield(int64_t start) {
-  const uint32_t interval = policy_.yields_per_review(inbox_.mailboxes().members());
-  if (this_thread.joined_the_job && ++this_thread.yields >= interval) {
-    this_thread.yields = 0;
-    const bool alone = balancer_.review();
-    // The doors say nothing of other neighborhoods on this host, or of polling threads.
-    if (crowded()) policy_.set_alone(alone && (sees_whole_host_ || yields_find_nobody()));
-  }
-  if (this_thread.joined_the_job) balancer_.make_way_if_asked();
-  sched_yield();
-  policy_.note_yield(start, now() - start);
-}
-
-void Engine::tell_resting(bool to_sleep) const {
-  for (const Slot slot : {kNetwork, kNeighbours, kDevices}) {
-    if (wanted(slot)) source(slot).resting(to_sleep);
-  }
 }
 
 }  // namespace nabe

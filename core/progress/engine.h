@@ -6,6 +6,8 @@
 #include <nabe/abi_poll.h>
 
 #include <atomic>
+#include <chrono>
+#include <thread>
 
 #include "core/progress/cpu_balancer.h"
 #include "core/progress/event.h"
@@ -23,6 +25,7 @@ struct Reason {
   const char* call;
   Rank awaited = kNoRank;
   Scope scope = Scope::kEverything;
+  bool announced = true;  // whatever ends it rings this process's bell, which a plain put does not
 };
 
 // Something to poll besides the mailbox. Any thread may call it.
@@ -32,7 +35,7 @@ class Source {
   virtual bool poll(Scope /*scope*/) { return false; }
   // Only runs the handlers of messages that it has already received.
   virtual bool deliver_received(Scope /*scope*/) { return false; }
-  // The thread has stopped spinning, and now yields or is about to sleep.
+  // The thread has had nothing to do for a while, and may be about to sleep.
   virtual void resting(bool /*to_sleep*/) {}
   // Whether it waits for ranks on other CPUs alone, so that yielding this one would not help.
   virtual bool waits_only_elsewhere(int /*cpu*/) { return false; }
@@ -66,8 +69,8 @@ class Engine {
   };
 
   Engine(const pshm::Mailboxes& mailboxes, MailboxReader& reader);
-  // How many threads poll on this host, and how many CPUs they have.
-  void set_crowding(unsigned threads, unsigned cpus);
+  // As in WaitPolicy.
+  void set_crowding(unsigned threads, unsigned own, unsigned cpus);
   WaitPolicy& policy() { return policy_; }
 
   void attach(Slot slot, Source& source) { sources_[slot] = &source; }
@@ -137,14 +140,26 @@ class Engine {
 
   // The acquire pairs with want(), so that a source that is wanted is seen to be attached.
   bool wanted(unsigned slot) const { return wanted_.load(std::memory_order_acquire) >> slot & 1; }
+  static int64_t now() {
+    return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+  }
+  pshm::Door& door() const { return inbox_.mailboxes().door(inbox_.mailboxes().me()); }
   Source& source(Slot slot) const { return *sources_[slot]; }
   unsigned drain_mailbox(Scope scope);
   void deliver(Scope scope);
-  void note_useful_poll() const;
+  void note_useful_poll();
   unsigned poll_inline(Scope scope, bool waiting = false);
   bool poll_others(Scope scope);
+  // waiting.cc
+  bool hold_back(Wait& wait, const Reason& reason);  // returns whether to poll then
   void rest(Wait& wait, const Reason& reason);
+  Company company() const;
+  Rest choose_rest(Wait& wait, int64_t time);
+  Shortage shortage() const;
   void sleep(Wait& wait, const Reason& reason, int64_t time);
+  void stand_aside(Wait& wait, const Reason& reason, int64_t time);
+  template <class Sleep>
+  void while_asleep(const Wait& wait, const Reason& reason, Sleep&& sleep);
   void yield(int64_t start);
   void tell_resting(bool to_sleep) const;
 
@@ -156,7 +171,11 @@ class Engine {
   WaitPolicy policy_;
   std::array<std::atomic<Source*>, kSlots> sources_ = {};
   bool sees_whole_host_ = false;
+  unsigned cpus_ = 1;  // that the job may use on this host
+  unsigned online_cpus_ = std::thread::hardware_concurrency();
   CpuBalancer balancer_;
+  alignas(pshm::kLine) Observed<uint32_t> work_;  // as in Company
+  std::atomic<uint32_t> sleeping_ = 0;            // threads
 };
 
 }  // namespace nabe

@@ -35,11 +35,11 @@ Activity Observer::observe(const std::optional<StalledCollective>& collective) {
     if (!thread.shown) return;  // it is the sum of those that have ended
     const uint64_t polls = std::atomic_ref(thread.shown->_idle_polls).load();
     const Seen before = seen_[&thread];
-    const Seen now = seen[&thread] = {polls, thread.sleeps};
+    const Seen now = seen[&thread] = {polls, thread.long_rests};
     if (thread.belongs_to_library) return;
     idle_polls += now.idle_polls - std::min(now.idle_polls, before.idle_polls);
     const Clock::time_point since{std::chrono::nanoseconds(thread.waiting_since)};
-    if (now.sleeps != before.sleeps && (!call || since < activity.since)) {
+    if (now.long_rests != before.long_rests && (!call || since < activity.since)) {
       call = thread.call;
       activity.since = since;
       activity.awaited = thread.awaited;

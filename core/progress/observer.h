@@ -25,7 +25,7 @@ class Observer {
  private:
   struct Seen {
     uint64_t idle_polls = 0;
-    uint64_t sleeps = 0;
+    uint64_t long_rests = 0;
   };
 
   std::map<const ThreadState*, Seen> seen_;

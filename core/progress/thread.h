@@ -36,15 +36,18 @@ struct ThreadState {
   int64_t polled_time = 0;
 
   uint32_t yields = 0;
+  int64_t rested_at = 0;  // the end of its latest yield or sleep
+  int64_t spins_until = 0;
+  int64_t displacements = 0;  // from its CPU, when it last looked
   bool joined_the_job = false;
   nabe_thread_t* shown = nullptr;  // what its inline calls use
 
   Observed<uint64_t> messages_sent, bytes_sent, messages_handled, bytes_handled;
   Observed<uint64_t> stalls;        // sends that found no room
   Observed<uint64_t> useful_polls;  // and polls that did some work
-  Observed<uint64_t> sleeps;
+  Observed<uint64_t> long_rests;    // sleeps, and yields in a wait that has lasted
 
-  // Of its latest sleep.
+  // Of the latest of those.
   Observed<const char*> call;
   Observed<Rank> awaited = kNoRank;
   Observed<int64_t> waiting_since;

@@ -1,6 +1,6 @@
-// How a waiting thread spends its time between polls: it spins, then yields, then sleeps. This
-// class only decides; the engine reads the clock and acts. Times are in nanoseconds. Any thread may
-// call.
+// How a waiting thread spends its time between polls: it spins, then yields, then sleeps. With a
+// CPU to itself, it sees its event within 1 us plus 0.2% of the time that it has waited. This class
+// only decides; the engine reads the clock and acts. Times are in nanoseconds. Any thread may call.
 #pragma once
 
 #include <algorithm>
@@ -12,11 +12,29 @@ namespace nabe {
 
 // One wait's progress. It starts as zeros.
 struct [[gnu::may_alias]] Wait {
+  static constexpr uint32_t kAside = UINT32_MAX;
+
   uint32_t spins;  // polls that have found nothing, since the last that found work
   uint32_t yields;
-  uint32_t lag;     // pause instructions before the next poll
-  uint32_t ticket;  // from the doorbell, for the next sleep
-  int64_t since;    // its first yield
+  uint32_t lag;       // pause instructions before the next poll, or kAside for no poll at all
+  uint32_t ticket;    // from the doorbell, for the next sleep
+  int64_t since;      // its first yield
+  int64_t next_look;  // at whether CPUs are short; zero once it has chosen to sleep
+};
+
+enum class Rest {
+  kYield,
+  kSleep,       // until a sender rings
+  kStandAside,  // for a time, and without polling: another thread is doing that
+};
+
+// Whether threads that have work could use every CPU.
+enum class Shortage { kNone, kOnHost, kInJob };
+
+// The process's other threads.
+struct Company {
+  unsigned resting;  // how many are yielding or asleep in a wait
+  uint32_t work;     // changes whenever a poll of any thread has done something
 };
 
 class WaitPolicy {
@@ -25,12 +43,22 @@ class WaitPolicy {
   static constexpr uint32_t kSpins = 1024;
   // The first spins have no pause instruction, which would delay a reply.
   static constexpr uint32_t kEagerSpins = 256;
+  // A look at the network, which takes the place of that instruction, lasts about this many spins.
+  static constexpr uint32_t kSpinsPerLook = 16;
   // On a crowded host, for a collective that waits only for ranks on other CPUs.
   static constexpr uint32_t kCrowdedSpins = 128;
   // A wait yields at least this often before it sleeps, however long each yield takes.
   static constexpr uint32_t kLeastYields = 4;
-  // Waking a sleeper takes tens of microseconds, which is little beside a wait of this length.
-  static constexpr int64_t kYieldTime = 1'000'000;
+  // Waking a sleeper takes up to 100 us, which is under 0.2% of a wait only after this long.
+  static constexpr int64_t kVigil = 60'000'000;
+  // Waits that share a CPU slow each other, and sleep sooner.
+  static constexpr int64_t kSharedVigil = 5'000'000;
+  // Where CPUs are short, a wait sleeps after this long.
+  static constexpr int64_t kYieldTime = 1'300'000;
+  // The kernel counts a thread that ran briefly as runnable for up to a time slice, so a shortage on
+  // the host must be seen this many times in a row.
+  static constexpr uint32_t kLeastShortages = 4;
+  static constexpr int64_t kLongestSpin = 500'000;
   static constexpr int64_t kPoliteYieldTime = 20'000;  // under GASNET_WAIT_BLOCK
   // About what each further rank on a CPU adds to a yield, if that rank only waits too.
   static constexpr int64_t kTurnOfWaitingRank = 20'000;
@@ -40,10 +68,15 @@ class WaitPolicy {
   static constexpr int64_t kShortestSleep = 100'000;
   static constexpr int64_t kLongestSleep = 4'000'000;  // for each rank that shares a CPU
   static constexpr int64_t kLongestCrowdedSleep = 100'000'000;
+  // A sleep lasts about this much longer than it was asked to.
+  static constexpr int64_t kOversleep = 80'000;
+  // After this long without work, the thread that did the polling may have gone to compute.
+  static constexpr int64_t kLull = 200'000;
 
-  // How many threads poll on this host, and how many CPUs they have.
-  void set_crowding(unsigned threads, unsigned cpus) {
+  // How many threads poll on this host, how many of them are this process's, and their CPUs.
+  void set_crowding(unsigned threads, unsigned own, unsigned cpus) {
     crowded_ = threads > cpus;
+    own_cpus_ = crowded_ ? 0 : cpus - threads + own;
     sharers_ = (threads + cpus - 1) / cpus;
     set_alone(!crowded_);
   }
@@ -63,33 +96,72 @@ class WaitPolicy {
     if (messages > 1 && messages < kLongBatch) wait.lag = kLag;
   }
 
-  // For a wait that has finished spinning: whether it now sleeps, or else yields.
-  bool sleeps(Wait& wait, int64_t now) {
-    wait.spins = kSpins;
-    if (wait.yields == 0) {
-      wait.since = now;
-      wait.ticket = 0;
-      if (now < rivalled_until_) rivalled_waits_ += 1;
-    }
-    wait.yields = std::min(wait.yields + 1, kLeastYields);
+  // For a wait that has finished spinning. shortage() is slow, and is seldom called.
+  template <class Look>
+  Rest choose(Wait& wait, int64_t now, const Company& company, Look&& shortage) {
     const int64_t patience = polite_
                                  ? kPoliteYieldTime
                                  : kYieldTime + (sharers_ - 1) * kLeastYields * kTurnOfWaitingRank;
-    return now < rivalled_until_ || (wait.yields == kLeastYields && now - wait.since > patience);
+    if (wait.yields == 0) {
+      wait = {};
+      wait.since = now;
+      wait.next_look = now + patience;
+      if (now < rivalled_until_) rivalled_waits_ += 1;
+    }
+    wait.spins = kSpins;
+    wait.yields = std::min(wait.yields + 1, kLeastYields);
+    if (company.work != work_) {
+      work_ = company.work;
+      worked_at_ = now;
+    }
+    const int64_t age = now - wait.since;
+    if (now - worked_at_ < kLull && worked_at_ - wait.since > patience &&
+        (age > kVigil || !has_own_cpu(company))) {
+      return Rest::kStandAside;
+    }
+    if (now < rivalled_until_) return Rest::kSleep;
+    if (wait.yields < kLeastYields || now < wait.next_look) return Rest::kYield;
+    const bool alone = spins_ != 0 && (crowded_ || has_own_cpu(company));
+    if (wait.next_look == 0 || polite_ || age >= (alone ? kVigil : kSharedVigil) || is_real(shortage())) {
+      wait.next_look = 0;
+      return Rest::kSleep;
+    }
+    wait.next_look = wait.since + std::min(2 * age, kVigil);
+    return Rest::kYield;
   }
 
-  // A quarter of the time waited, so that a put is seen not much later than it came.
-  int64_t sleep_time(const Wait& wait, int64_t now) const {
-    return std::clamp((now - wait.since) / 4, kShortestSleep,
-                      std::min(kLongestSleep * sharers_, kLongestCrowdedSleep));
+  // Whether to learn if a yield has found another thread to run, and spin again if it has not.
+  bool spins_between_yields() const { return spins_ != 0 && !polite_; }
+  // A wait sees nothing while it yields, which takes about a microsecond.
+  static int64_t time_between_yields(const Wait& wait, int64_t now) {
+    return std::min(now - wait.since, kLongestSpin);
+  }
+
+  // `announced` says that whatever ends the wait will ring. Otherwise it is seen only between
+  // sleeps, which are then a small part of the time waited.
+  int64_t sleep_time(const Wait& wait, int64_t now, const Company& company, bool announced) const {
+    const int64_t age = now - wait.since;
+    if (!announced && age >= kVigil && !polite_ && has_own_cpu(company))
+      return std::min(age / 600 - kOversleep, kLongestSleep);
+    // Between them, the threads that stand aside look about once in the shortest sleep.
+    const int64_t longest = wait.lag == Wait::kAside ? kShortestSleep * (company.resting + 1)
+                                                     : kLongestSleep * sharers_;
+    return std::clamp(age / 4, kShortestSleep, std::min(longest, kLongestCrowdedSleep));
   }
 
   // A sleeper that is woken runs at once, whereas a yield to a thread that computes lasts its whole
   // time slice. While such yields recur, waits sleep instead, for twice as long each time that they
   // have gained by it.
-  void note_yield(int64_t start, int64_t length) {
+  //
+  // rival_has_finished() says that the thread has begun to wait too, so nothing would be gained.
+  template <class Look>
+  void note_yield(int64_t start, int64_t length, Look&& rival_has_finished) {
     const int64_t longest_fair = kLongestFairYield + sharers_ * kTurnOfWaitingRank;
     if (length <= longest_fair) return;
+    if (rival_has_finished()) {
+      rivalled_until_ = 0;
+      return;
+    }
     const bool recurs = start - rivalled_until_ < longest_fair;
     // Waits for ranks that compute are long in any case, and soon after there may be many short
     // ones.
@@ -117,11 +189,21 @@ class WaitPolicy {
   }
 
  private:
+  bool has_own_cpu(const Company& company) const { return company.resting < own_cpus_; }
+  bool is_real(Shortage shortage) {
+    shortages_ = shortage == Shortage::kNone ? 0 : std::min(shortages_ + 1, kLeastShortages);
+    return shortage == Shortage::kInJob || shortages_ == kLeastShortages;
+  }
+
   Observed<uint32_t> spins_;
   bool crowded_ = false;
+  unsigned own_cpus_ = 0;  // that the host's other processes leave to this one
   Observed<bool> polite_;
   int64_t sharers_ = 1;  // of each CPU
   Observed<int64_t> rivalled_until_, rival_memory_, rivalled_waits_;
+  Observed<uint32_t> shortages_;  // in a row
+  Observed<uint32_t> work_;
+  Observed<int64_t> worked_at_;  // when it was seen to have changed
 };
 
 }  // namespace nabe

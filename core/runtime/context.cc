@@ -79,7 +79,7 @@ void Context::connect(const StartOptions& options) {
 
   std::string environment = pack_environment();
   Introductions known = introduce(job, 1 + polling_threads, options.max_segment, environment);
-  engine.set_crowding(known.threads, known.cpus);
+  engine.set_crowding(known.threads, 1 + polling_threads, known.cpus);
   directory.open();
   teams.create_world();
   std::vector<pshm::Descriptor> low_descriptors;  // until the first connections are made

@@ -83,7 +83,7 @@ struct Layers {
     lifetime.watch();
     job->agree(true, std::logical_and());
     directory.open();
-    engine.set_crowding(job->size(), 1);
+    engine.set_crowding(job->size(), 1, 1);
     if (job->networked())
       transports.connect(*job, {{allowed_cpus(), allowed_cpus()}, job->rank()}, engine, recorder);
     transports.to(1 - job->rank()).expect_operations(true);

@@ -48,7 +48,7 @@ int nabe_poll() {
 
 void nabe_pause(nabe_wait_t* wait) {
   static_assert(sizeof(Wait) <= sizeof *wait);
-  static constexpr Reason kReason = {"GASNET_BLOCKUNTIL"};
+  static constexpr Reason kReason = {.call = "GASNET_BLOCKUNTIL", .announced = false};
   enter(kReason.call);
   context().engine.pause(*reinterpret_cast<Wait*>(wait), kReason);
 }
