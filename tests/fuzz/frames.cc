@@ -43,6 +43,7 @@ void receive(Bytes bytes, Reassembly& reassembly) {
     bytes = *whole;
   }
   if (!check_records(bytes, header->source)) return;
+  bytes = bytes.subspan(sizeof(PacketHeader));
   for_each_record(bytes, [&](const RecordHeader& record, size_t at) {
     require(at + record.size <= bytes.size());
     const std::vector<std::byte> body(bytes.begin() + at, bytes.begin() + at + record.size);

@@ -224,6 +224,32 @@ TEST_F(Contract, RemoteOperationsAreServedWhileTheirTargetDoesNotPoll) {
   EXPECT_EQ(recorder.take(Recorder::kServed).size(), asked);
 }
 
+TEST_F(Contract, ThreadsSendAndPollAtOnceAndNoneWaitsForALock) {
+  constexpr uint32_t kThreads = 8, kEach = 1500;
+  const auto waits = [] {
+    const network::NetworkTransport* network = layers->transports.network();
+    return network ? network->contention().waits : 0;
+  };
+  const uint64_t waits_before = waits();
+  const auto data_of = [](uint32_t number) { return data_for(number, number % 7 * 300); };
+  const auto send = [&](uint32_t first) {
+    enter(kReason.call);
+    for (uint32_t number = first; number < kThreads * kEach; number += kThreads) {
+      const Data data = data_of(number);
+      poll_until([&] { return try_send(Channel::kRequest, number, data); });
+      poll_until([&] { return transport.try_ask(peer, number, {data}, data.size()); });
+    }
+  };
+  std::vector<std::jthread> threads(kThreads);
+  for (uint32_t first = 0; first < kThreads; ++first) threads[first] = std::jthread(send, first);
+  for (const auto kind : {Recorder::kRequests, Recorder::kServed, Recorder::kAnswers}) {
+    for (const auto& [number, data] : await(kind, size_t{kThreads} * kEach))
+      EXPECT_EQ(kind == Recorder::kAnswers ? reversed(data) : data, data_of(number));
+  }
+  threads.clear();
+  EXPECT_EQ(waits(), waits_before);
+}
+
 TEST_F(Contract, ACollectivesMessagesAreNeverRefused) {
   Arrivals sent;
   for (uint32_t number = 0; number < 100; ++number)

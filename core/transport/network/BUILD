@@ -2,6 +2,7 @@
 load("//tools/bazel:layers.bzl", "nabe_part")
 
 nabe_part(
+    linkopts = ["-ltbb"],
     deps = [
         "//core/transport:contract",
         "//net:loader",

@@ -4,7 +4,7 @@
 namespace nabe::network {
 
 std::optional<uint64_t> NetworkTransport::inquire(Rank rank, uint32_t address) {
-  const Lock lock(mutex_);
+  const Lock lock(lock_);
   Inquiry& inquiry = inquiries_[rank];
   if (const std::optional<uint64_t> begun = inquiry.known(address))
     return sender_.has_all_from(rank) ? begun : std::nullopt;
@@ -33,7 +33,7 @@ void NetworkTransport::take_presence(Rank source, uint32_t address, Bytes answer
 }
 
 bool NetworkTransport::has_drained(Rank rank) {
-  const Lock lock(mutex_);
+  const Lock lock(lock_);
   const bool drained = inquiries_[rank].has_drained(Clock::now());
   if (pump()) engine_.ring();
   return drained;

@@ -1,12 +1,16 @@
-// The transport between neighborhoods, over a network plugin. One lock guards it. Any thread may
-// move the network, but only a thread that polls the engine runs a handler.
+// The transport between neighborhoods, over a network plugin. One thread at a time moves the
+// network, and the others leave their work with it instead of waiting. Only a thread that polls the
+// engine runs handlers, and several may do so at once.
 #pragma once
 
 #include <deque>
 #include <mutex>
 
 #include "core/health/inquiry.h"
+#include "core/transport/network/arrivals.h"
+#include "core/transport/network/combining_lock.h"
 #include "core/transport/network/plugin.h"
+#include "core/transport/network/standby.h"
 
 namespace nabe::network {
 
@@ -22,10 +26,8 @@ class NetworkTransport final : public Transport, public Rdma {
     return try_record(peer._job_rank, class_of(channel), frame.tag.bits(),
                       {frame.payload, frame.landing, std::as_bytes(frame.words)}, frame.size());
   }
-  bool try_reserve(const Peer& peer, Channel channel, size_t /*size*/, IfFull /*if_full*/,
-                   std::byte*& /*body*/) override {
-    return !is_held_up_by_peer(peer, channel);
-  }
+  bool try_reserve(const Peer& peer, Channel channel, size_t size, IfFull if_full,
+                   std::byte*& body) override;
   bool is_held_up_by_peer(const Peer& peer, Channel channel) override;
   bool try_ask(const Peer& peer, uint64_t tag, Body request, size_t answer_size) override {
     return try_record(peer._job_rank, Class::kService, tag, request,
@@ -50,9 +52,10 @@ class NetworkTransport final : public Transport, public Rdma {
   bool has_drained(Rank rank) override;
 
   // Received messages that wait for a handler.
-  uint64_t queued() const { return arrivals_[0].messages + arrivals_[1].messages; }
+  uint64_t queued() const { return arrivals_[0].messages() + arrivals_[1].messages(); }
+  CombiningLock::Counts contention() const { return lock_.counts(); }
 
-  // For the end of the process. Another thread that uses the transport after this never returns.
+  // For the end of the process. Nothing that another thread starts after this is done.
   void close();
   void stop_thread() { thread_ = {}; }
 
@@ -61,75 +64,67 @@ class NetworkTransport final : public Transport, public Rdma {
   void resting(bool to_sleep) override;
 
  private:
-  using Lock = std::unique_lock<std::timed_mutex>;
+  using Lock = std::unique_lock<CombiningLock>;
 
   // Polls after any traffic before the network counts as quiet.
   static constexpr uint32_t kHeat = 256;
 
-  struct alignas(kAlignment) Aligned {
-    std::array<std::byte, kAlignment> bytes;
+  // A read or a write, which its Transfer describes further.
+  struct Access {
+    bool writes;
+    Place place;
+    std::span<std::byte> local;
   };
-  struct Packet {
-    Packet(Rank from, size_t bytes);
-    std::byte* data() const { return reinterpret_cast<std::byte*>(packet.get()); }
-    // With only the records of one class, which have `bytes` in all.
-    Packet only(Class kind, size_t bytes) const;
 
-    Rank source;
-    size_t size;
-    std::shared_ptr<Aligned[]> packet;
-  };
-  struct Arrivals {
-    std::deque<Packet> packets;
-    std::atomic<uint64_t> messages = 0;
-    pshm::BiasedLock guard;
-  };
-  // network_transport.cc
+  // send.cc
+  bool may_hand_over(Class kind, size_t bytes);
   bool try_record(Rank rank, Class kind, uint64_t tag, Body body, size_t bytes);
   void send_at_once(Rank rank, Class kind, uint64_t tag, Body body);
-  template <class Start>
-  bool try_transfer(Rank rank, std::unique_ptr<Transfer>& transfer, Start start);
+  bool try_transfer(const Access& access, std::unique_ptr<Transfer>& transfer);
+  bool start(const Access& access, Transfer& transfer);
+  void charge_for_message(const Transfer& transfer);
+  bool flush();
+  bool has_backlog() const { return sender_.holds_packets() || !unstarted_.empty(); }
   void note_work_started();
+  // network_transport.cc
   bool due();
   // receive.cc
   static nabe_net_events events_for(NetworkTransport* transport);
-  void receive(Bytes bytes);
   bool pump();
-  bool unpack(const Packet& parcel);
+  void receive(Bytes bytes);
   void complete(std::unique_ptr<Transfer> transfer);
+  void unpack(Bytes packet);
+  void serve(Rank source, const RecordHeader& record, Bytes body);
   bool deliver(pshm::Channel channel);
   // inquiry.cc
   void answer_inquiry(Rank source, uint32_t address);
   void take_presence(Rank source, uint32_t address, Bytes answer);
   // network_thread.cc
+  bool try_to_listen();
   void run_thread(const std::stop_token& stop);
-  void wake_thread();
 
-  std::timed_mutex mutex_;
+  CombiningLock lock_;
   const Job& job_;
   Engine& engine_;
   Receiver& receiver_;
   Expectations expected_;
+  std::array<Arrivals, pshm::kChannels> arrivals_;
   Plugin plugin_;
   Sender sender_;
   Reassembly reassembly_;
-  std::array<Arrivals, pshm::kChannels> arrivals_;
-  std::vector<Packet> received_;
-  std::vector<std::unique_ptr<Transfer>> completed_;
+  std::deque<std::pair<Access, std::unique_ptr<Transfer>>> unstarted_;  // handed over, and refused
   std::vector<std::byte> answer_;
   std::map<Rank, Inquiry> inquiries_;
   bool transfer_refused_ = false;  // by the plugin, which does not say when it has room again
+  bool appended_ = false;          // since the program's last poll
+  bool answered_ = false;          // in this poll of the plugin
 
-  // Hints, read without the lock.
+  // These are used without the lock.
+  std::array<std::atomic<size_t>, kCreditClasses> handed_over_ = {};  // bytes not yet taken up
   Observed<uint32_t> heat_;
-  Observed<uint32_t> countdown_;  // when it is quiet, polls until the next look
-  Observed<uint32_t> skipped_;
-  Observed<uint64_t> local_work_;
+  uint32_t quiet_interval_;
 
-  bool appended_ = false;             // since the program's last poll
-  std::atomic<bool> polled_ = false;  // by the program, since the network thread's last look
-  std::atomic<bool> parked_ = false;  // the network thread is asleep on the network's descriptor
-  pshm::Descriptor thread_bell_;
+  Standby standby_;
   std::jthread thread_;  // last, so that it ends first
 };
 

@@ -55,6 +55,18 @@ bool check_records(std::span<const std::byte> packet, Rank source) {
   return true;
 }
 
+void copy_records(std::span<const std::byte> records, Class kind, std::span<std::byte> to) {
+  std::byte* out = to.data();
+  if (to.size() == records.size()) {
+    store(out, records);
+    return;
+  }
+  for_each_record(records, [&](const RecordHeader& record, size_t at) {
+    if (record.kind == kind)
+      out = store(out, records.subspan(at - sizeof record, record_bytes(record.size)));
+  });
+}
+
 std::vector<std::vector<std::byte>> split_packet(std::span<const std::byte> packet, size_t limit) {
   PacketHeader header;
   std::memcpy(&header, packet.data(), sizeof header);

@@ -63,16 +63,20 @@ std::optional<PacketHeader> check_header(std::span<const std::byte> bytes,
 // Whether every record of a whole packet is well formed.
 bool check_records(std::span<const std::byte> packet, Rank source);
 
-// Calls visit(header, offset of the body) for each record of a checked packet.
+// Calls visit(header, offset of the body) for each of the records that follow a checked packet's
+// header.
 template <class Visit>
-void for_each_record(std::span<const std::byte> packet, Visit&& visit) {
-  for (size_t at = sizeof(PacketHeader); at < packet.size();) {
+void for_each_record(std::span<const std::byte> records, Visit&& visit) {
+  for (size_t at = 0; at < records.size();) {
     RecordHeader record;
-    std::memcpy(&record, &packet[at], sizeof record);
+    std::memcpy(&record, &records[at], sizeof record);
     visit(record, at + sizeof record);
     at += record_bytes(record.size);
   }
 }
+
+// Copies those of one class, which fill `to` exactly.
+void copy_records(std::span<const std::byte> records, Class kind, std::span<std::byte> to);
 
 // Cuts a packet into pieces of at most `limit` bytes, for a network that takes no larger.
 std::vector<std::vector<std::byte>> split_packet(std::span<const std::byte> packet, size_t limit);

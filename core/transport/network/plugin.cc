@@ -55,6 +55,7 @@ void Plugin::open_best(Job& job, nabe_net_options options) {
     }
     plugin_name_ = offer.plugin.str();
     provider_ = offer.provider.str();
+    grade_ = offer.grade;
     options.provider = provider_.c_str();
     info_ = {};
     std::string why_not;
@@ -84,6 +85,7 @@ void Plugin::open_best(Job& job, nabe_net_options options) {
 
 uint64_t Plugin::add_peer(Rank rank) {
   uint64_t peer = NABE_NET_NO_PEER;
+  if (polling_) return peer;
   const void* address = guarded(nullptr, [&] { return addresses_->find(rank); });
   if (!address) return peer;
   if (plugin_->add_peer(net_, address, &peer, &error_) != NABE_PLUGIN_OK)
@@ -93,7 +95,8 @@ uint64_t Plugin::add_peer(Rank rank) {
 }
 
 bool Plugin::send(uint64_t peer, std::span<const std::byte> packet) {
-  return accepted(plugin_->send(net_, peer, packet.data(), packet.size(), &error_), peer);
+  return !polling_ &&
+         accepted(plugin_->send(net_, peer, packet.data(), packet.size(), &error_), peer);
 }
 
 bool Plugin::write(uint64_t peer, nabe_net_key key, uint64_t offset,
@@ -118,6 +121,13 @@ Window Plugin::expose(std::span<std::byte> memory, bool writable, std::optional<
                                  &handle, &key, &error_)
           : plugin_->expose(net_, memory.data(), memory.size(), writable, &handle, &key, &error_);
   return status == NABE_PLUGIN_OK ? Window{key, {handle, {}}} : Window{.refusal = error_.text};
+}
+
+unsigned Plugin::poll() {
+  polling_ = true;
+  const unsigned events = plugin_->poll(net_);
+  polling_ = false;
+  return events;
 }
 
 bool Plugin::accepted(nabe_plugin_status status, uint64_t peer) const {

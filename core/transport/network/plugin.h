@@ -24,6 +24,8 @@ class Plugin final : public Wire {
   const nabe_net_info& info() const { return info_; }
   const std::string& name() const { return plugin_name_; }
   const std::string& provider() const { return provider_; }
+  // Whether a poll is likely to be a system call.
+  bool is_software() const { return grade_ == NABE_NET_SOFTWARE; }
   const AddressBook& addresses() const { return *addresses_; }
 
   size_t packet_size() const override { return info_.packet_size; }
@@ -37,7 +39,8 @@ class Plugin final : public Wire {
   // As Transport::expose(), but the window does not know how to withdraw itself.
   Window expose(std::span<std::byte> memory, bool writable, std::optional<int> device);
   void withdraw(nabe_net_window* window) { plugin_->withdraw(net_, window); }
-  unsigned poll() { return plugin_->poll(net_); }
+  // Meanwhile the plugin may not be called, so add_peer() and send() refuse.
+  unsigned poll();
   bool may_sleep() { return plugin_->may_sleep(net_) != 0; }
   void close() { plugin_->close(net_); }
 
@@ -54,7 +57,9 @@ class Plugin final : public Wire {
   const nabe_net_device_plugin* for_devices_ = nullptr;
   std::string plugin_name_;
   std::string provider_;
+  nabe_net_grade grade_ = NABE_NET_SOFTWARE;
   nabe_net* net_ = nullptr;
+  bool polling_ = false;
   nabe_net_info info_ = {};
   nabe_plugin_error error_ = {};
   std::unique_ptr<AddressBook> addresses_;

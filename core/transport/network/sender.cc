@@ -18,7 +18,9 @@ Sender::Connection& Sender::connect(Rank rank) {
 void Sender::release(Rank rank, Class kind, uint32_t bytes) {
   if (bytes == 0) return;
   uint32_t& in_flight = connection(rank).in_flight[index_of(kind)];
+  const bool had_room = in_flight < credit_;
   in_flight -= std::min(in_flight, bytes);
+  if (!had_room && in_flight < credit_) exhausted_[index_of(kind)] += -1;
 }
 
 bool Sender::owe(Rank rank, pshm::Channel channel, uint32_t bytes) {
@@ -59,6 +61,11 @@ bool Sender::try_send(Rank rank, Class kind, uint64_t tag, Body body, size_t byt
     flush(rank);
     return false;
   }
+  send(rank, kind, tag, body, bytes);
+  return true;
+}
+
+void Sender::send(Rank rank, Class kind, uint64_t tag, Body body, size_t bytes) {
   charge(rank, kind, record_bytes(bytes));
   const bool lone = !in_burst(rank);
   append(rank, kind, tag, body);
@@ -66,7 +73,6 @@ bool Sender::try_send(Rank rank, Class kind, uint64_t tag, Body body, size_t byt
     flush(rank);
     note_departure(rank);
   }
-  return true;
 }
 
 void Sender::append(Rank rank, Class kind, uint64_t tag, Body body) {
@@ -84,7 +90,7 @@ void Sender::append(Rank rank, Class kind, uint64_t tag, Body body) {
 
 bool Sender::seal(Connection& to) {
   bool sent = false;
-  for (; !to.refused.empty() && send(to, to.refused.front()); sent = true) {
+  for (; !to.refused.empty() && transmit(to, to.refused.front()); sent = true) {
     to.refused.pop_front();
   }
   if (!to.open) return sent;
@@ -94,7 +100,7 @@ bool Sender::seal(Connection& to) {
   std::memcpy(to.open->data(), &header, sizeof header);
   const Bytes packet(to.open->data(), std::exchange(to.size, sizeof header));
   const size_t limit = wire_.packet_size();
-  if (packet.size() <= limit && to.refused.empty() && send(to, packet)) {
+  if (packet.size() <= limit && to.refused.empty() && transmit(to, packet)) {
     sent = true;
   } else {
     std::ranges::move(split_packet(packet, limit), std::back_inserter(to.refused));

@@ -40,8 +40,12 @@ class Sender {
   bool has_room(Rank rank, Class kind) {
     return connection(rank).in_flight[index_of(kind)] < credit_;
   }
+  // Any thread may ask this.
+  bool all_have_room(Class kind) const { return exhausted_[index_of(kind)] == 0; }
   void charge(Rank rank, Class kind, uint32_t bytes) {
+    const bool had_room = has_room(rank, kind);
     connection(rank).in_flight[index_of(kind)] += bytes;
+    if (had_room && !has_room(rank, kind)) exhausted_[index_of(kind)] += 1;
   }
   void release(Rank rank, Class kind, uint32_t bytes);
   // This rank has handled `bytes` of the peer's records, and says so in its next packet.
@@ -61,12 +65,14 @@ class Sender {
 
   // Takes credit for `bytes` and appends the record, which leaves at once unless it is in a burst.
   bool try_send(Rank rank, Class kind, uint64_t tag, Body body, size_t bytes);
+  // The same, whether or not there is credit.
+  void send(Rank rank, Class kind, uint64_t tag, Body body, size_t bytes);
   void append(Rank rank, Class kind, uint64_t tag, Body body);
   void flush(Rank rank) { seal(connection(rank)); }
   // Offers everything to the network; returns whether a packet left.
   bool flush();
   bool holds_packets() const { return !unsent_.empty(); }
-  // Since when it has held any; the end of time if it holds none. Any thread may ask.
+  // Since when it has held any; the end of time if it holds none.
   Clock::time_point oldest() const { return oldest_; }
 
  private:
@@ -94,7 +100,7 @@ class Sender {
   uint64_t peer(Connection& to) {
     return to.peer != NABE_NET_NO_PEER ? to.peer : to.peer = wire_.add_peer(to.rank);
   }
-  bool send(Connection& to, Bytes packet) {
+  bool transmit(Connection& to, Bytes packet) {
     return peer(to) != NABE_NET_NO_PEER && wire_.send(to.peer, packet);
   }
   void open(Connection& to);
@@ -106,7 +112,8 @@ class Sender {
   uint32_t credit_;
   Clock::time_point (*now_)();
   uint64_t pauses_ = 1;
-  Observed<Clock::time_point> oldest_ = Clock::time_point::max();
+  Clock::time_point oldest_ = Clock::time_point::max();
+  std::array<Observed<int32_t>, kCreditClasses> exhausted_;  // connections without credit
   std::unordered_map<Rank, Connection> connections_;
   Rank latest_rank_ = kNoRank;
   Connection* latest_ = nullptr;

@@ -52,8 +52,9 @@ class Sending : public testing::Test {
       if (bytes.empty()) continue;
       EXPECT_TRUE(check_records(bytes, kMe));
       Tags& tags = all.emplace_back();
-      for_each_record(bytes, [&](const RecordHeader& record, size_t at) {
-        EXPECT_THAT(std::span(bytes).subspan(at, record.size),
+      const Bytes records = Bytes(bytes).subspan(sizeof header);
+      for_each_record(records, [&](const RecordHeader& record, size_t at) {
+        EXPECT_THAT(records.subspan(at, record.size),
                     testing::Each(static_cast<std::byte>(record.tag)));
         tags.push_back(record.tag);
       });
