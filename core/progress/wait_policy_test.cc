@@ -9,47 +9,115 @@ constexpr int64_t kMicrosecond = 1'000, kMillisecond = 1'000'000;
 
 class Waits : public testing::Test {
  protected:
-  Waits() { policy.set_crowding(2, 2); }
+  Waits() { policy.set_crowding(2, 1, 2); }
 
+  Rest choose() {
+    return policy.choose(wait, now, company, [this] {
+      ++looks;
+      return shortage;
+    });
+  }
+  void yield(int64_t length) {
+    policy.note_yield(now, length, [this] { return rival_has_finished; });
+    now += length;
+  }
   // Plays one wait, whose yields each take `length`, up to its first sleep. Returns how many it
   // made.
   int yields_before_sleep(int64_t length) {
     int yields = 0;
-    for (wait = {}; !policy.sleeps(wait, now); ++yields) {
-      policy.note_yield(now, length);
-      now += length;
-    }
+    for (wait = {}; choose() == Rest::kYield; ++yields) yield(length);
     return yields;
+  }
+  int64_t sleep_time_at(int64_t age, bool announced = false) const {
+    return policy.sleep_time(wait, wait.since + age, company, announced);
+  }
+  // Plays a wait beside a thread that handles a message in each microsecond, until it stops
+  // yielding.
+  Rest wait_beside_work() {
+    for (wait = {};; yield(kMicrosecond), ++company.work) {
+      if (const Rest rest = choose(); rest != Rest::kYield) return rest;
+    }
   }
 
   WaitPolicy policy;
   Wait wait = {};
   int64_t now = 1000 * kMillisecond;
+  Company company = {};
+  Shortage shortage = Shortage::kNone;
+  int looks = 0;
+  bool rival_has_finished = false;
 };
 
 TEST_F(Waits, SpinOnlyWithACpuToThemselves) {
   EXPECT_FALSE(policy.crowded());
   EXPECT_GT(policy.spins(), policy.eager_spins());
   EXPECT_GT(policy.eager_spins(), 0U);
-  policy.set_crowding(3, 2);
+  policy.set_crowding(3, 1, 2);
   EXPECT_TRUE(policy.crowded());
   EXPECT_EQ(policy.spins() + policy.eager_spins(), 0U);
   policy.set_alone(true);
   EXPECT_GT(policy.spins(), 0U);
 }
 
-TEST_F(Waits, YieldForAMillisecondAndThenSleep) {
-  EXPECT_EQ(yields_before_sleep(kMicrosecond), 1001);
-  EXPECT_TRUE(policy.sleeps(wait, now + kMillisecond)) << "a wait that has slept goes on sleeping";
+TEST_F(Waits, StayAwakeUntilAWakingIsLittleBesideTheWait) {
+  EXPECT_EQ(yields_before_sleep(kMicrosecond), 60'000);
+  EXPECT_LT(looks, 8) << "each look at the host is slow";
+  now += kMillisecond;
+  EXPECT_EQ(choose(), Rest::kSleep) << "a wait that has slept goes on sleeping";
+}
+
+TEST_F(Waits, SleepSoonWhereTheJobNeedsTheCpu) {
+  shortage = Shortage::kInJob;
+  EXPECT_EQ(yields_before_sleep(kMicrosecond), 1300);
+  shortage = Shortage::kNone;
+  EXPECT_EQ(choose(), Rest::kSleep);
+}
+
+TEST_F(Waits, SleepSoonWhereTheHostStaysBusyButNotForAThreadThatPassesThrough) {
+  shortage = Shortage::kOnHost;
+  EXPECT_EQ(yields_before_sleep(kMicrosecond), 10'400);
+  EXPECT_EQ(yields_before_sleep(kMicrosecond), 1300);
+  shortage = Shortage::kNone;
+  EXPECT_EQ(yields_before_sleep(kMicrosecond), 60'000);
+}
+
+TEST_F(Waits, SleepSoonerWhenTheyShareACpu) {
+  company.resting = 1;
+  EXPECT_EQ(yields_before_sleep(kMicrosecond), 5200);
+  company.resting = 0;
+  policy.set_crowding(3, 1, 2);
+  EXPECT_LT(yields_before_sleep(kMicrosecond), 6000);
+  policy.set_alone(true);
+  EXPECT_EQ(yields_before_sleep(kMicrosecond), 60'000);
 }
 
 TEST_F(Waits, SleepSoonerWhenTheProgramAsksThemToBlock) {
   policy.set_polite(true);
-  EXPECT_EQ(yields_before_sleep(kMicrosecond), 21);
+  EXPECT_EQ(yields_before_sleep(kMicrosecond), 20);
+  EXPECT_FALSE(policy.spins_between_yields());
+}
+
+TEST_F(Waits, StandAsideWhileAnotherThreadPollsAndReturnWhenItStops) {
+  company.resting = 59;
+  EXPECT_EQ(wait_beside_work(), Rest::kStandAside);
+  EXPECT_LT(now - wait.since, 2 * kMillisecond);
+  wait.lag = Wait::kAside;
+  EXPECT_EQ(sleep_time_at(9000 * kMillisecond), 6 * kMillisecond);
+  now += kMillisecond;
+  EXPECT_NE(choose(), Rest::kStandAside);
+}
+
+TEST_F(Waits, WithACpuOfTheirOwnStandAsideOnlyInPlaceOfSleeping) {
+  policy.set_crowding(2, 1, 8);
+  company.resting = 3;
+  EXPECT_EQ(wait_beside_work(), Rest::kSleep);
+  EXPECT_EQ(now - wait.since, WaitPolicy::kVigil);
+  ++now;
+  EXPECT_EQ(choose(), Rest::kStandAside);
 }
 
 TEST_F(Waits, GiveEveryRankOnACrowdedCpuSeveralTurnsBeforeTheySleep) {
-  policy.set_crowding(200, 2);
+  policy.set_crowding(200, 1, 2);
   EXPECT_GE(yields_before_sleep(100 * WaitPolicy::kTurnOfWaitingRank), 4);
 }
 
@@ -57,7 +125,7 @@ TEST_F(Waits, StartAgainWhenAPollFindsWork) {
   yields_before_sleep(kMicrosecond);
   WaitPolicy::note_work(wait, 1);
   EXPECT_EQ(wait.spins, 0U);
-  EXPECT_FALSE(policy.sleeps(wait, now));
+  EXPECT_EQ(choose(), Rest::kYield);
 }
 
 TEST_F(Waits, LagBehindAStreamButNotBehindOneMessageOrALongBatch) {
@@ -69,28 +137,46 @@ TEST_F(Waits, LagBehindAStreamButNotBehindOneMessageOrALongBatch) {
   }
 }
 
-TEST_F(Waits, SleepForAQuarterOfTheTimeWaitedWithinLimits) {
-  policy.sleeps(wait, now);
-  EXPECT_EQ(policy.sleep_time(wait, now), 100 * kMicrosecond);
-  EXPECT_EQ(policy.sleep_time(wait, now + 8 * kMillisecond), 2 * kMillisecond);
-  EXPECT_EQ(policy.sleep_time(wait, now + 9000 * kMillisecond), 4 * kMillisecond);
-  policy.set_crowding(8, 2);
-  EXPECT_EQ(policy.sleep_time(wait, now + 9000 * kMillisecond), 16 * kMillisecond);
-  policy.set_crowding(4096, 2);
-  EXPECT_EQ(policy.sleep_time(wait, now + 9000 * kMillisecond), 100 * kMillisecond);
+TEST_F(Waits, ForAPutSleepForUnderAFiveHundredthOfTheTimeWaitedAndYetCostLittle) {
+  constexpr int64_t kCostOfASleep = 10 * kMicrosecond;
+  int64_t cpu = WaitPolicy::kVigil;
+  for (int64_t age = WaitPolicy::kVigil; age < 10'000 * kMillisecond;) {
+    const int64_t length = sleep_time_at(age) + WaitPolicy::kOversleep;
+    ASSERT_GT(sleep_time_at(age), 0);
+    ASSERT_LT(length, age / 500);
+    if ((age += length) < 2000 * kMillisecond) cpu += kCostOfASleep;
+  }
+  EXPECT_LT(cpu, 100 * kMillisecond);
+}
+
+TEST_F(Waits, OtherwiseSleepForAQuarterOfTheTimeWaitedWithinLimits) {
+  EXPECT_EQ(sleep_time_at(0), 100 * kMicrosecond);
+  EXPECT_EQ(sleep_time_at(8 * kMillisecond), 2 * kMillisecond);
+  EXPECT_EQ(sleep_time_at(100 * kMillisecond, true), 4 * kMillisecond);
+  policy.set_crowding(8, 1, 2);
+  EXPECT_EQ(sleep_time_at(100 * kMillisecond), 16 * kMillisecond);
+  policy.set_crowding(4096, 1, 2);
+  EXPECT_EQ(sleep_time_at(9000 * kMillisecond), 100 * kMillisecond);
 }
 
 TEST_F(Waits, GoOnYieldingAfterOneSlowYield) {
-  policy.note_yield(now, 3 * kMillisecond);
-  now += 3 * kMillisecond;
+  yield(3 * kMillisecond);
   EXPECT_GT(yields_before_sleep(kMicrosecond), 0);
+}
+
+TEST_F(Waits, GoOnYieldingToANeighbourThatComputesAndThenWaitsToo) {
+  rival_has_finished = true;
+  for (int round = 0; round < 10; ++round, wait = {}) {
+    EXPECT_EQ(choose(), Rest::kYield);
+    yield(3 * kMillisecond);
+  }
 }
 
 TEST_F(Waits, SleepAtOnceWhileAThreadThatComputesSharesTheCpuAndThenRecover) {
   EXPECT_EQ(yields_before_sleep(3 * kMillisecond), 2);
   EXPECT_EQ(yields_before_sleep(kMicrosecond), 0);
   now += 4 * kMillisecond;
-  EXPECT_EQ(yields_before_sleep(kMicrosecond), 1001);
+  EXPECT_EQ(yields_before_sleep(kMicrosecond), 60'000);
 }
 
 TEST_F(Waits, SleepAtOnceForLongerEachTimeThatItHasPaid) {
@@ -98,11 +184,10 @@ TEST_F(Waits, SleepAtOnceForLongerEachTimeThatItHasPaid) {
   yields_before_sleep(3 * kMillisecond);
   for (int round = 0; round < 10; ++round) {
     const int64_t start = now;
-    for (wait = {}; policy.sleeps(wait, now); wait = {}) now += 100 * kMicrosecond;
+    for (wait = {}; choose() == Rest::kSleep; wait = {}) now += 100 * kMicrosecond;
     EXPECT_TRUE(now - start > period || period == WaitPolicy::kLongestCrowdedSleep) << round;
     period = now - start;
-    policy.note_yield(now, 3 * kMillisecond);
-    now += 3 * kMillisecond;
+    yield(3 * kMillisecond);
   }
   EXPECT_EQ(period, WaitPolicy::kLongestCrowdedSleep);
 }
@@ -114,7 +199,7 @@ TEST_F(Waits, OfAProgramsOwnPollsYieldMoreOftenInACrowd) {
     return count;
   };
   EXPECT_EQ(yields(), 1);
-  policy.set_crowding(8, 2);
+  policy.set_crowding(8, 1, 2);
   EXPECT_EQ(yields(), 128);
 }
 
