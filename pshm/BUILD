@@ -63,6 +63,7 @@ nabe_library(
     visibility = CORE,
     deps = [
         ":queues",
+        ":region",
         ":sync",
     ],
 )

@@ -1,4 +1,4 @@
-// The arena behind a ring: buffers in three sizes, each claimed by setting its bit.
+// The arena behind a ring: buffers in four sizes, each claimed by setting its bit.
 // Small bodies never take a larger size's cells, so a flood of them cannot starve a large one.
 #pragma once
 
@@ -23,12 +23,13 @@ class Cells {
     uint64_t size;
   };
 
-  static constexpr unsigned kSizes = 3;
-  static constexpr unsigned kIds = 5 * 64;
+  static constexpr unsigned kSizes = 4;
+  static constexpr unsigned kIds = 6 * 64;
 
-  // Which of the three sizes a body takes, from the smallest.
+  // Which of the sizes a body takes, from the smallest.
   static constexpr unsigned size_for(size_t size) {
-    return (sizeof(Header) + size > kSmall) + (sizeof(Header) + size > kMiddle);
+    size += sizeof(Header);
+    return (size > kSmall) + (size > kHalfPage) + (size > kWholePage);
   }
 
   // How many cells can be claimed at once when each word lends at most `depth`.
@@ -80,15 +81,17 @@ class Cells {
     uint32_t cells;
   };
   static constexpr size_t kSmall = 256;
-  static constexpr size_t kMiddle = 4096 + kSmall;
+  static constexpr size_t kHalfPage = 2048 + kSmall;
+  static constexpr size_t kWholePage = 4096 + kSmall;
   static constexpr size_t kLarge = kMaxBody + kSmall;
   static constexpr unsigned kWords = kIds / 64;
   static constexpr std::array<Shelf, kWords> kShelves = {{
       {0, kSmall, 64},
       {64 * kSmall, kSmall, 64},
       {128 * kSmall, kSmall, 64},
-      {192 * kSmall, kMiddle, 32},
-      {192 * kSmall + 32 * kMiddle, kLarge, 4},
+      {192 * kSmall, kHalfPage, 32},
+      {192 * kSmall + 32 * kHalfPage, kWholePage, 28},
+      {192 * kSmall + 32 * kHalfPage + 28 * kWholePage, kLarge, 4},
   }};
 
   static constexpr uint64_t usable(unsigned word, uint32_t depth) {

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <bit>
 #include <cstring>
 #include <utility>
 
@@ -52,7 +53,7 @@ class LaneWriter {
       : lane_(&lane),
         arena_(arena),
         mask_(capacity.slots - 1),
-        arena_size_(std::min(capacity.arena, Capacity::kLeastArena)),
+        arena_size_(std::min(capacity.arena, capacity.first_arena)),
         arena_room_(capacity.arena) {
     const Lane::Credit credit = collect_credit();
     next_ = credit.slot;
@@ -94,25 +95,27 @@ class LaneWriter {
 
   void cancel() { __atomic_store_n(&next_, next_ - 1, __ATOMIC_RELEASE); }
 
-  // Collects credit for a body of `size` bytes. The arena is backed when a body first needs it, and
-  // doubles once its traffic has earned the pages. Offsets change then, so until the reader has
-  // emptied it no more of the arena is offered.
+  // Collects credit for a body of `size` bytes. The arena doubles until the body fits, and again
+  // once its traffic has earned the pages. Offsets change then, so until the reader has emptied it
+  // no more of the arena is offered.
   void replenish(size_t size) {
-    constexpr uint32_t kLapsPerGrowth = 32;
-    if (!arena_backed_ && size > Lane::Slot::kInline) back_arena();
     const uint32_t offered = arena_limit_;
     const Lane::Credit credit = collect_credit();
-    if (arena_size_ == arena_room_ || arena_next_ - grown_at_ < kLapsPerGrowth * arena_size_)
-      return;
+    const uint32_t laps = arena_size_ < Capacity::kLeastArena ? 8 : 32;
+    const bool earned = arena_next_ - grown_at_ >= laps * arena_size_;
+    if (arena_size_ == arena_room_ || (!earned && 2 * size <= arena_size_)) return;
     if (credit.arena != arena_next_) {
       arena_limit_ = offered;
       return;
     }
-    arena_size_ *= 2;
-    back_arena();
+    arena_size_ = std::max<uint32_t>(2 * arena_size_, std::bit_ceil(2 * size));
+    // One call is several times quicker than a fault for each page.
+    madvise(arena_, arena_size_, MADV_POPULATE_WRITE);
     arena_limit_ = arena_next_ + arena_size_;
     grown_at_ = arena_next_;
   }
+  // What is in use of the arena.
+  std::span<std::byte> arena() const { return {arena_, arena_size_}; }
 
   // Reserves, calls fill(body) and commits, for a body that fits a slot; false without credit.
   // In a stream it also takes a line well ahead from the reader, so that its store will not wait.
@@ -176,13 +179,8 @@ class LaneWriter {
     // Pairs with the release in LaneReader::return_credit().
     const Lane::Credit credit = lane_->credit.load(std::memory_order_acquire);
     limit_ = credit.slot + mask_ + 1;
-    arena_limit_ = credit.arena + (arena_backed_ ? arena_size_ : 0);
+    arena_limit_ = credit.arena + arena_size_;
     return credit;
-  }
-  // One call is several times quicker than a fault for each page.
-  void back_arena() {
-    madvise(arena_, arena_size_, MADV_POPULATE_WRITE);
-    arena_backed_ = true;
   }
   Lane::Slot& slot(uint32_t position) const { return lane_->slots[position & mask_]; }
 
@@ -197,7 +195,6 @@ class LaneWriter {
   uint32_t arena_next_ = 0;
   uint32_t arena_limit_ = 0;
   uint32_t arena_start_ = 0;
-  bool arena_backed_ = false;
 };
 
 // Any thread may peek; one at a time drains.

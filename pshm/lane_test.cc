@@ -94,6 +94,19 @@ TEST_F(LaneTest, ABusyArenaGrowsWithoutHarmingWhatIsInIt) {
   EXPECT_GT(batches.back(), 3 * batches.front());
 }
 
+TEST_F(LaneTest, ASmallArenaGrowsForALargeBodyOnceItIsEmpty) {
+  constexpr Capacity kSmallAtFirst = {.arena = Capacity::kLeastArena, .first_arena = 8192};
+  arena = zeroed(kSmallAtFirst.arena);
+  writer = LaneWriter(lane, arena.data(), kSmallAtFirst);
+  reader.open(lane, arena.data(), kSmallAtFirst);
+  EXPECT_TRUE(send(1, 3000));
+  EXPECT_FALSE(send(2, kMaxBody));
+  EXPECT_EQ(writer.arena().size(), 8192U);
+  EXPECT_EQ(receive(), std::vector<uint64_t>{1});
+  EXPECT_TRUE(send(2, kMaxBody));
+  EXPECT_EQ(receive(), std::vector<uint64_t>{2});
+}
+
 TEST_F(LaneTest, DeliversEveryBodyOnceAndInOrderAcrossThreads) {
   open();
   constexpr uint64_t kMessages = 50000;

@@ -46,6 +46,11 @@ constexpr uint32_t arena_size(unsigned lane) {
   return std::max(Capacity::kMaxArena >> lane % Leases::kLanesPerChannel, Capacity::kLeastArena);
 }
 
+// A receiver with many senders must not pay much for each, until it has proved busy.
+constexpr uint32_t first_arena_size(unsigned lane) {
+  return std::max(Capacity::kLeastArena >> 2 * (lane % Leases::kLanesPerChannel), 8U << 10);
+}
+
 constexpr size_t arena_offset(unsigned lane) {
   size_t offset = 0;
   while (lane-- != 0) offset += arena_size(lane);

@@ -24,7 +24,7 @@ struct Message {
   std::span<std::byte> body;
 };
 
-// How much of a queue's memory is used. Both are powers of two; tests make them tiny.
+// How much of a queue's memory is used. All are powers of two; tests make them tiny.
 struct Capacity {
   static constexpr uint32_t kMaxSlots = 512;
   static constexpr uint32_t kLeastArena = 2 * kMaxBody;
@@ -33,6 +33,7 @@ struct Capacity {
 
   uint32_t slots = kMaxSlots;
   uint32_t arena = kMaxArena;  // at least twice the largest body
+  uint32_t first_arena = kLeastArena;  // how much of that a lease starts with
 };
 
 template <class T>

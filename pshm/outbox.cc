@@ -1,6 +1,7 @@
 #include "pshm/outbox.h"
 
 #include "pshm/biased_lock.h"
+#include "pshm/region.h"
 
 namespace nabe::pshm {
 namespace {
@@ -90,6 +91,7 @@ void Outbox::sweep() {
     fence_other_threads();
     std::erase_if(leased_, [&](uint32_t route_index) {
       if (!closed(route_index)) return false;
+      shrink(route_index);
       give_back(route_index);
       return routes_[route_index].reclaimed = true;
     });
@@ -108,16 +110,26 @@ void Outbox::lease(uint32_t member, Channel channel) {
   Route& way = route(member, channel);
   const Capacity capacity = mailboxes_.capacity();
   way.lane = LaneWriter(lane, &box.arenas[arena_offset(*number)],
-                        {capacity.slots, std::min(capacity.arena, arena_size(*number))});
+                        {capacity.slots, std::min(capacity.arena, arena_size(*number)), first_arena_size(*number)});
   way.bell = &door.bell;
   const std::lock_guard lock(leases_);
   leased_.push_back(member * kChannels + index(channel));
 }
 
 void Outbox::give_back(uint32_t route_index) {
-  const uint32_t member = route_index / kChannels;
-  const Lane* lane = routes_[route_index].lane.lane();
-  mailboxes_.door(member).leases.give_back(lane - mailboxes_.box(member).lanes.data());
+  mailboxes_.door(route_index / kChannels).leases.give_back(lane_number(route_index));
+}
+
+// Frees the pages that an empty lane's arena has grown by. The next lease starts small again.
+void Outbox::shrink(uint32_t route_index) const {
+  const std::span<std::byte> arena = routes_[route_index].lane.arena();
+  const size_t kept = std::min<size_t>(first_arena_size(lane_number(route_index)), arena.size());
+  if (const std::span grown = whole_pages(arena.subspan(kept)); !grown.empty())
+    discard(grown.data(), grown.size());
+}
+
+unsigned Outbox::lane_number(uint32_t route_index) const {
+  return routes_[route_index].lane.lane() - mailboxes_.box(route_index / kChannels).lanes.data();
 }
 
 }  // namespace nabe::pshm

@@ -57,6 +57,8 @@ class Outbox {
   void stop_waiting(Channel channel, bool took_cell);
   void lease(uint32_t member, Channel channel);
   void give_back(uint32_t route_index);
+  void shrink(uint32_t route_index) const;
+  unsigned lane_number(uint32_t route_index) const;
 
   const Mailboxes& mailboxes_;
   std::vector<Route> routes_;

@@ -1,11 +1,14 @@
 #include "pshm/region.h"
 
 #include <fcntl.h>
+#include <linux/mempolicy.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <bitset>
 #include <array>
 #include <atomic>
 #include <boost/interprocess/mapped_region.hpp>
@@ -93,6 +96,18 @@ Mapping::Mapping(const Descriptor& file, uint64_t offset, size_t size, uintptr_t
 bool discard(void* pages, size_t size) {
   munlock(pages, size);  // the program may have locked its segment
   return madvise(pages, size, MADV_REMOVE) == 0;
+}
+
+std::span<std::byte> whole_pages(std::span<std::byte> bytes) {
+  const size_t before = -reinterpret_cast<uintptr_t>(bytes.data()) % page_size();
+  if (before >= bytes.size()) return {};
+  return bytes.subspan(before, (bytes.size() - before) / page_size() * page_size());
+}
+
+void prefer_node(std::span<std::byte> pages, unsigned node) {
+  std::bitset<1024> nodes;
+  nodes[node % nodes.size()] = true;
+  syscall(SYS_mbind, pages.data(), pages.size(), MPOL_PREFERRED, &nodes, nodes.size() + 1, 0);
 }
 
 Descriptor create_file(const char* label, uint64_t size) {

@@ -70,6 +70,11 @@ class Mapping {
 // Gives false where the kernel cannot.
 bool discard(void* pages, size_t size);
 
+// The pages that lie wholly inside `bytes`.
+std::span<std::byte> whole_pages(std::span<std::byte> bytes);
+// Has these pages of shared memory come from a NUMA node, whichever process touches them first.
+void prefer_node(std::span<std::byte> pages, unsigned node);
+
 // A new file of `size` zero bytes, none of them backed yet.
 Descriptor create_file(const char* label, uint64_t size);
 
