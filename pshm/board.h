@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <ranges>
 #include <span>
 #include <utility>
 #include <vector>
@@ -56,6 +57,7 @@ class Board {
   uint32_t size() const { return static_cast<uint32_t>(members_.size()); }
   uint32_t me() const { return me_; }
   uint64_t step() const { return step_; }
+  const auto& locality(uint32_t member) const { return members_[member].door->locality; }
 
   // A member that may still be reading where this step's post of `size` bytes would go, or size().
   uint32_t holdup(size_t size) {
@@ -150,13 +152,12 @@ class Board {
   }
 
   // After this member's post. Of those that post last and ask, at least one is told yes.
-  bool all_posted() const {
+  template <class Members>
+  bool all_posted(const Members& members) const {
     std::atomic_thread_fence(std::memory_order_seq_cst);  // pairs with the same in the others
-    for (uint32_t member = 0; member < size(); ++member) {
-      if (!posted(member)) return false;
-    }
-    return true;
+    return std::ranges::all_of(members, [this](uint32_t member) { return posted(member); });
   }
+  bool all_posted() const { return all_posted(std::views::iota(0U, size())); }
 
   // Whether every member that last ran on `cpu` has posted.
   bool all_posted_on(int cpu) const {

@@ -34,7 +34,8 @@ struct alignas(kApart) Door {
   alignas(uint64_t) Leases leases;
   std::atomic<uint32_t> rings_used;
   std::atomic<int> cpu_plus_one;
-  std::atomic<bool> in_the_way;  // another member is trying to move to its CPU
+  std::atomic<bool> in_the_way;      // another member is trying to move to its CPU
+  std::array<uint32_t, 3> locality;  // its package, NUMA node and last cache, set once at start-up
   // Senders do not read this line.
   alignas(kLine) std::atomic<uint32_t> yielding;  // its threads that wait, and have yielded
   std::atomic<int64_t> computed_until;            // when it last began to wait after long work

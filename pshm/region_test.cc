@@ -1,6 +1,8 @@
 #include "pshm/region.h"
 
 #include <gtest/gtest.h>
+#include <linux/mempolicy.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
@@ -20,6 +22,27 @@ TEST(Region, HoldersAgreeOnNamedExtents) {
   *first.map_named(3, 100).as<int>() = 42;
   EXPECT_EQ(*second.map_named(3, 100).as<int>(), 42);
   EXPECT_EQ(*second.map_named(4, 100).as<int>(), 0);
+}
+
+TEST(Region, PagesPreferTheirOwnersNodeInEveryMapping) {
+  Region region(Region::create());
+  const size_t size = 4 * page_size();
+  const Mapping owners = region.map_named(0, size);
+  const Mapping others = region.map_named(0, size);
+  const std::span pages = whole_pages(std::span(owners.data(), size - 1).subspan(1));
+  ASSERT_EQ(pages.data(), owners.data() + page_size());
+  ASSERT_EQ(pages.size(), 2 * page_size());
+  unsigned node = 0;
+  syscall(SYS_getcpu, nullptr, &node, nullptr);
+  prefer_node(pages, node);
+  for (size_t page = 0; page < 4; ++page) {
+    int policy = 0;
+    if (syscall(SYS_get_mempolicy, &policy, nullptr, 0, others.data() + page * page_size(),
+                MPOL_F_ADDR) != 0) {
+      GTEST_SKIP() << "this system has no memory policies";
+    }
+    EXPECT_EQ(policy, page == 1 || page == 2 ? MPOL_PREFERRED : MPOL_DEFAULT);
+  }
 }
 
 TEST(Region, ACopyFollowsItsExtentUntilItIsWritten) {

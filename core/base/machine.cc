@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -93,6 +94,17 @@ unsigned cpu_quota(const std::string& root) {
     }
   }
   return static_cast<unsigned>(cpus);
+}
+
+Locality current_locality() {
+  unsigned cpu = 0;
+  unsigned node = 0;
+  syscall(SYS_getcpu, &cpu, &node, nullptr);
+  const auto number_in = [folder = "/sys/devices/system/cpu/cpu" +
+                                   std::to_string(cpu)](const char* file) -> uint32_t {
+    return parse_count(read_file(folder + file)).value_or(0);
+  };
+  return {number_in("/topology/physical_package_id"), node, number_in("/cache/index3/id")};
 }
 
 // A waiting thread asks, and sees nothing meanwhile, so this does without streams.

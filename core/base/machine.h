@@ -23,6 +23,13 @@ unsigned cpu_quota(const std::string& root = "");
 // The CPUs that this thread may run on.
 using CpuSet = std::bitset<1024>;
 CpuSet allowed_cpus();
+// Where this thread is running. A part that the kernel does not tell is zero.
+struct Locality {
+  uint32_t package;
+  uint32_t node;   // of NUMA
+  uint32_t cache;  // of the third level
+};
+Locality current_locality();
 // The host's threads that are running or waiting for a CPU, this one among them.
 unsigned runnable_threads();
 // Processes that the kernel has killed for lack of memory since it started.

@@ -28,6 +28,14 @@ uint32_t neighbours_in(const Job& job) {
   return job.layout().neighborhoods.mates().size();
 }
 
+// Before any neighbour sends to this rank or builds a tree with it.
+void settle(const pshm::Mailboxes& mailboxes, const Locality& here) {
+  mailboxes.door(mailboxes.me()).locality = {here.package, here.node, here.cache};
+  pshm::prefer_node(
+      pshm::whole_pages(std::as_writable_bytes(std::span(&mailboxes.box(mailboxes.me()), 1))),
+      here.node);
+}
+
 }  // namespace
 
 constinit ContextStorage context_storage;
@@ -47,6 +55,7 @@ Context::Context(std::unique_ptr<Job> joined)
               job.layout().neighborhoods.my_index(),
               {.slots = job.settings().queue_depth}},
              reader_) {
+  settle(engine.inbox().mailboxes(), current_locality());
   // Registering with the kernel is quick only while the process has one thread.
   pshm::Doorbell::enrol();
   stage_ = Stage::kJoined;

@@ -31,6 +31,17 @@ pshm::Board Group::open_board(const Surroundings& surroundings) const {
   return {std::move(neighbours), parts_.my_index()};
 }
 
+const Tree& Group::tree(bool order_matters) {
+  std::optional<Tree>& built = trees_[order_matters];
+  if (built) return *built;
+  std::vector<Tree::Locality> members(board.size());
+  for (uint32_t place = 0; !order_matters && place < board.size(); ++place)
+    members[place] = board.locality(place);
+  // Where ranks take turns on the CPUs, each level would cost a round of turns.
+  return built.emplace(members, board.me(),
+                       crowded && !order_matters ? board.size() : Tree::kMostChildren);
+}
+
 std::string Group::describe(uint64_t label) {
   static constexpr std::array<const char*, 1 << (kSizeShift - kKindBits)> kPurposes = {
       nullptr,

@@ -10,6 +10,7 @@
 #include "core/base/partition.h"
 #include "core/ops/coll/request.h"
 #include "core/ops/coll/task.h"
+#include "core/ops/coll/tree.h"
 #include "core/progress/event.h"
 #include "pshm/board.h"
 
@@ -68,6 +69,9 @@ class Group {
   bool is_here(uint32_t rank) const { return parts_.part_of(rank) == my_part(); }
   bool leads() const { return board.me() == kLeader; }
 
+  // The tree follows the hardware unless the order of the operands could change a result.
+  const Tree& tree(bool order_matters);
+
   // The board, for the running collective. Those that return false note whom they wait for.
   bool may_post(size_t size) {
     const uint32_t place = board.holdup(size);
@@ -82,6 +86,12 @@ class Group {
     if ((reader == kEveryone ? board.anyone_asleep() : board.asleep(reader)) && board.all_posted())
         [[unlikely]]
       reader == kEveryone ? board.wake_others() : board.wake(reader);
+  }
+  // A post that the parent reads. Only the last of its children wakes it.
+  void post_up(const Tree& tree) {
+    board.post(label);
+    if (board.asleep(tree.parent) && board.all_posted(tree.siblings)) [[unlikely]]
+      board.wake(tree.parent);
   }
   // The one post that everyone reads.
   void announce() {
@@ -147,6 +157,7 @@ class Group {
   uint32_t me_;
   Partition parts_;
   std::vector<std::byte> scratch_;
+  std::array<std::optional<Tree>, 2> trees_;
 
  public:
   pshm::Board board;

@@ -9,7 +9,7 @@ namespace {
 
 constexpr size_t kChunk = pshm::Staging::kChunk;
 constexpr size_t kLeastChunk = size_t{16} << 10;
-// Up to here one member folds everything; above, each folds a share.
+// Up to here members fold whole vectors; above, each folds a share.
 constexpr size_t kMostFoldedAlone = 2048;
 constexpr uint32_t kFewMembers = 3;
 
@@ -45,6 +45,38 @@ Task fold_alone(Group& group, uint32_t reader, std::byte* to, const std::byte* f
   if (is_reader) {
     for (uint32_t place = 0; !heard_all(group, place);) co_await group.stall();
     if (size != 0) fold_posts(board, reducer, unposted, to, size, size);
+  }
+  board.finish();
+}
+
+// One step. Each member folds its children's posts into its own, and the readers read the leader's.
+Task fold_up_tree(Group& group, uint32_t reader, std::byte* to, const std::byte* from, size_t size,
+                  const Reducer& reducer) {
+  pshm::Board& board = group.board;
+  const Tree& tree = group.tree(reducer.order_matters());
+  while (!group.may_post(size)) co_await group.stall();
+  for (const uint32_t child : tree.children) {
+    while (!group.heard(child)) co_await group.stall();
+  }
+  const std::byte* folded = from;
+  if (!tree.children.empty() && size != 0) {
+    std::byte* out = group.scratch(size);  // not the post, which its readers are watching
+    folded = board.read(tree.children.back(), size);
+    for (size_t i = tree.children.size(); i-- != 0; folded = out)
+      reducer.combine(i == 0 ? from : board.read(tree.children[i - 1], size), folded, out, size);
+  }
+  nabe_copy(board.draft(size), folded, size);
+  if (!group.leads()) {
+    group.post_up(tree);
+  } else if (reader == Group::kEveryone) {
+    group.announce();
+  } else {
+    group.post(reader);
+  }
+  if (reads(group, reader)) {
+    while (!group.heard(Group::kLeader)) co_await group.stall();
+    board.note_all_reached();
+    nabe_copy(to, board.read(Group::kLeader, size), size);
   }
   board.finish();
 }
@@ -133,12 +165,10 @@ Task local_reduce(Group& group, uint32_t reader, std::byte* to, const std::byte*
       co_await (alone ? fold_alone : reduce_chunk)(group, reader, to ? to + at : nullptr, from + at,
                                                    std::min(chunk, size - at), reducer);
     }
-  } else if (reader != Group::kEveryone) {
+  } else if (reader != Group::kEveryone && group.board.size() <= Tree::kMostChildren + 1) {
     co_await fold_alone(group, reader, to, from, size, reducer);
   } else {
-    co_await fold_alone(group, Group::kLeader, to, from, size, reducer);
-    co_await local_broadcast(group, Group::kLeader, to, to, size);
-    group.board.note_all_reached(2);
+    co_await fold_up_tree(group, reader, to, from, size, reducer);
   }
 }
 

@@ -30,6 +30,8 @@ class Reducer {
 
   size_t element_size() const { return element_size_; }
   bool needs_rank_order() const { return op_ == NABE_USER_OP_IN_ORDER; }
+  // Whether the operands' order and grouping can change the result, if only by rounding.
+  bool order_matters() const { return op_ >= NABE_USER_OP || type_ >= NABE_FLT; }
   // What ranks must agree on.
   uint64_t identity() const { return element_size_ << 8 | type_ << 5 | op_; }
 

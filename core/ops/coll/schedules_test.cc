@@ -79,6 +79,7 @@ class FakeTeam {
       return pshm::Board::Member{&its.slot, &its.staging, &its.door, 0};
     };
     for (Rank rank = 0; rank < size; ++rank) {
+      memory_.as<Shared>()[rank].door.locality = {rank % 2, rank % 4, rank % 8};
       Messages& messages = messages_.emplace_back([this](Rank) -> Transport& { return network; });
       messages.open(0);
       groups_.emplace_back(std::span<const Member>(), Enrolment{}, table_, rank,
@@ -169,8 +170,8 @@ class FakeTeam {
       for (const Group& group : groups_) total += group.board.step() + group.messages_taken;
       return total;
     };
-    // A post on a board is not counted, so it takes two quiet rounds to know that nothing moves.
-    for (int quiet = 0; quiet < 2;) {
+    // A post on a board is not counted, and may take a round for each level of a tree.
+    for (int quiet = 0; quiet < 6;) {
       const uint64_t before = moves();
       const bool delivers = !network.in_flight.empty();
       deliver_some();
