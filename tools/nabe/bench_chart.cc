@@ -38,11 +38,13 @@ std::string escaped(const std::string& text) {
 }
 
 std::string title_of(const std::string& group) {
-  constexpr std::array<std::pair<const char*, const char*>, 7> kTitles = {
+  constexpr std::array<std::pair<const char*, const char*>, 9> kTitles = {
       {{"am", "Active messages"},
        {"rma", "Put and get"},
        {"vis", "Strided, indexed and vector transfers"},
        {"atomic", "Atomics"},
+       {"pause", "After a pause"},
+       {"program", "Whole programs"},
        {"coll", "Collectives"},
        {"team", "Collectives on small teams"},
        {"reduce", "Reductions, by type and operation"}}};

@@ -2,10 +2,12 @@
 // the C++ library, so it measures any implementation alike.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,6 +31,8 @@ class Trial {
   virtual bool verify() = 0;
   // How many operations run(1) stands for.
   virtual uint32_t width() const { return 1; }
+  // For a kernel that times only a part of its run: how long that part of the last took here.
+  virtual std::optional<std::chrono::nanoseconds> timed_part() const { return std::nullopt; }
 };
 
 // The sizes that make sense for a kernel: the multiples of `unit` from `least` to `most`.
@@ -77,5 +81,8 @@ void add_memory_kernels(Kernels& kernels);
 void add_scatter_kernels(Kernels& kernels);
 void add_atomic_kernels(Kernels& kernels);
 void add_collective_kernels(Kernels& kernels);
+void add_pause_kernels(Kernels& kernels);
+void add_stencil_kernels(Kernels& kernels);
+void add_hash_table_kernels(Kernels& kernels);
 
 }  // namespace nabe::bench

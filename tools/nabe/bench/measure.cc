@@ -31,6 +31,9 @@ const Kernels& all_kernels() {
     add_scatter_kernels(list);
     add_atomic_kernels(list);
     add_collective_kernels(list);
+    add_pause_kernels(list);
+    add_stencil_kernels(list);
+    add_hash_table_kernels(list);
     return list;
   }();
   return kernels;
@@ -60,7 +63,11 @@ std::optional<Timing> measure(Workspace& workspace, const Kernel& kernel, size_t
     last = time_batch(workspace, *trial, static_cast<uint64_t>(count));
   }
 
-  std::vector<double> batches = {last};
+  const auto counted = [&](double whole) {
+    const std::optional<std::chrono::nanoseconds> part = trial->timed_part();
+    return part ? static_cast<double>(workspace.largest(part->count())) : whole;
+  };
+  std::vector<double> batches = {counted(last)};
   for (double spent = last; batches.size() < kBatches && spent < 2 * budget;) {
     last = time_batch(workspace, *trial, static_cast<uint64_t>(count));
     if (last < goal / 4) {  // the earlier ones were slowed by memory's first use
@@ -68,7 +75,8 @@ std::optional<Timing> measure(Workspace& workspace, const Kernel& kernel, size_t
       batches.clear();
       spent = 0;
     } else {
-      spent += batches.emplace_back(last);
+      spent += last;
+      batches.push_back(counted(last));
     }
   }
   const bool correct = workspace.largest(trial->verify() ? 0 : 1) == 0;

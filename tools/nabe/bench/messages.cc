@@ -19,7 +19,7 @@ constexpr bool is_long(Payload payload) { return payload == kLong || payload == 
 
 // The numbered ones are the first of a range.
 enum Handler : gex_AM_Index_t {
-  kOnDone = GEX_AM_INDEX_BASE,
+  kOnDone = kFirstMessageHandler,
   kOnPayload,
   kOnPayloadToAcknowledge,
   kOnPayloadToEcho0,
@@ -277,8 +277,7 @@ using Table = std::vector<gex_AM_Entry_t>;
 
 template <class Function>
 void enter(Table& table, int index, Function* function, gex_Flags_t kind, unsigned arguments = 0) {
-  table.push_back({static_cast<gex_AM_Index_t>(index), reinterpret_cast<gex_AM_Fn_t>(function),
-                   kind | GEX_FLAG_AM_REQREP, arguments, nullptr, nullptr});
+  table.push_back(handler_entry(index, function, kind, arguments));
 }
 
 template <size_t... kIndex>

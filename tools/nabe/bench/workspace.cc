@@ -22,6 +22,8 @@ Workspace::Workspace(gex_TM_t everyone, const Needs& needs)
       size(gex_TM_QuerySize(everyone)),
       source_bytes_(needs.source) {
   register_message_handlers(gex_TM_QueryEP(world));
+  register_pause_handlers(gex_TM_QueryEP(world));
+  register_hash_table_handlers(gex_TM_QueryEP(world));
   gex_Segment_t segment = GEX_SEGMENT_INVALID;
   if (gex_Segment_Attach(&segment, world, needs.segment_bytes()) != GASNET_OK) {
     throw std::runtime_error("cannot attach a segment; choose smaller sizes");
@@ -32,6 +34,12 @@ std::byte* Workspace::base_of(gex_Rank_t owner) const {
   void* address = nullptr;
   gex_Event_Wait(gex_EP_QueryBoundSegmentNB(world, owner, &address, nullptr, nullptr, 0));
   return static_cast<std::byte*>(address);
+}
+
+std::byte* Workspace::mapped_target(gex_Rank_t owner) const {
+  void* address = nullptr;
+  gex_Event_Wait(gex_EP_QueryBoundSegmentNB(world, owner, nullptr, &address, nullptr, 0));
+  return address ? static_cast<std::byte*>(address) + kScratchBytes + source_bytes_ : nullptr;
 }
 
 void Workspace::reset(size_t bytes) const {

@@ -29,6 +29,8 @@ class Workspace {
   std::byte* scratch() const { return base_of(rank); }
   std::byte* source(gex_Rank_t owner) const { return base_of(owner) + kScratchBytes; }
   std::byte* target(gex_Rank_t owner) const { return source(owner) + source_bytes_; }
+  // Where this process has another's target area; null if it has not.
+  std::byte* mapped_target(gex_Rank_t owner) const;
 
   // Gives this rank's source a pattern that all ranks share and that has no zero byte, and zeroes
   // its target.
@@ -47,7 +49,24 @@ class Workspace {
   size_t source_bytes_;
 };
 
+// Each file's handlers start at its own index.
+inline constexpr gex_AM_Index_t kFirstMessageHandler = GEX_AM_INDEX_BASE;
+inline constexpr gex_AM_Index_t kFirstPauseHandler = 200;
+inline constexpr gex_AM_Index_t kFirstHashTableHandler = 210;
 void register_message_handlers(gex_EP_t endpoint);
+void register_pause_handlers(gex_EP_t endpoint);
+void register_hash_table_handlers(gex_EP_t endpoint);
+
+template <class... Parameters>
+gex_AM_Entry_t handler_entry(int index, void (*function)(Parameters...), gex_Flags_t kind,
+                             unsigned arguments = 0) {
+  return {static_cast<gex_AM_Index_t>(index),
+          reinterpret_cast<gex_AM_Fn_t>(function),
+          kind | GEX_FLAG_AM_REQREP,
+          arguments,
+          nullptr,
+          nullptr};
+}
 
 // Calls `operation` `count` times, and keeps the compiler from merging the calls.
 template <class Operation>
