@@ -75,8 +75,9 @@ class Rdma {
   virtual bool try_write(const Place& place, Bytes from, std::unique_ptr<Transfer>& transfer) = 0;
   virtual bool try_read(const Place& place, std::span<std::byte> to,
                         std::unique_ptr<Transfer>& transfer) = 0;
-  // Whether more small transfers are likely to follow, so that remote operations would be quicker.
-  virtual bool in_burst(Rank rank) = 0;
+  // Whether more transfers are likely to follow, so that remote operations would be quicker for one
+  // of this size.
+  virtual bool prefers_packets(Rank rank, size_t size) = 0;
   // For a remote operation whose server has moved the data by this means.
   virtual void answer(Rank rank, uint64_t tag, Body body) = 0;
   virtual void withdraw(nabe_net_window* window) = 0;

@@ -3,13 +3,11 @@
 namespace nabe::rma {
 namespace {
 
-// Up to here, transfers in a burst share packets, as remote operations.
-constexpr size_t kMostShared = 4096;
 // Up to here, copying a source is quicker than waiting until it has been sent.
 constexpr size_t kMostCopied = size_t{64} << 10;
 
 bool suits_card(const FarEnd& far, size_t size) {
-  return far.card && (size > kMostShared || !far.card->in_burst(far.peer._job_rank));
+  return far.card && !far.card->prefers_packets(far.peer._job_rank, size);
 }
 
 }  // namespace

@@ -42,7 +42,7 @@ class NetworkTransport final : public Transport, public Rdma {
   bool try_write(const Place& place, Bytes from, std::unique_ptr<Transfer>& transfer) override;
   bool try_read(const Place& place, std::span<std::byte> to,
                 std::unique_ptr<Transfer>& transfer) override;
-  bool in_burst(Rank rank) override;
+  bool prefers_packets(Rank rank, size_t size) override;
   void answer(Rank rank, uint64_t tag, Body body) override {
     send_at_once(rank, Class::kAnswer, tag, body);
   }
@@ -94,6 +94,7 @@ class NetworkTransport final : public Transport, public Rdma {
   void receive(Bytes bytes);
   void complete(std::unique_ptr<Transfer> transfer);
   void unpack(Bytes packet);
+  void serve_or_set_aside(Rank source, const RecordHeader& record, Bytes body);
   void serve(Rank source, const RecordHeader& record, Bytes body);
   bool deliver(pshm::Channel channel);
   // inquiry.cc
@@ -113,6 +114,8 @@ class NetworkTransport final : public Transport, public Rdma {
   Sender sender_;
   Reassembly reassembly_;
   std::deque<std::pair<Access, std::unique_ptr<Transfer>>> unstarted_;  // handed over, and refused
+  std::vector<std::pair<Rank, RecordHeader>> set_aside_;  // until the end of this poll
+  std::vector<std::byte> bodies_;                         // theirs
   std::vector<std::byte> answer_;
   std::map<Rank, Inquiry> inquiries_;
   bool transfer_refused_ = false;  // by the plugin, which does not say when it has room again

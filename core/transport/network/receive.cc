@@ -1,5 +1,5 @@
 // The network transport's receiving half. A packet is checked and served where the plugin has it.
-// Only its active messages are copied, to wait for a thread that may run handlers.
+// Its active messages are copied, to wait for a thread that may run handlers.
 #include "core/transport/network/network_transport.h"
 
 namespace nabe::network {
@@ -23,6 +23,12 @@ nabe_net_events NetworkTransport::events_for(NetworkTransport* transport) {
 
 bool NetworkTransport::pump() {
   if (plugin_.poll() == 0) return false;
+  size_t start = 0;
+  for (const auto& [source, record] : set_aside_)
+    serve(source, record,
+          Bytes(bodies_).subspan(std::exchange(start, start + record.size), record.size));
+  set_aside_.clear();
+  bodies_.clear();
   if (std::exchange(answered_, false)) sender_.flush();
   heat_ = kHeat;
   return true;
@@ -58,7 +64,8 @@ void NetworkTransport::unpack(Bytes packet) {
   std::array<uint64_t, pshm::kChannels> messages = {};
   std::array<size_t, pshm::kChannels> bytes = {};
   for_each_record(records, [&](const RecordHeader& record, size_t at) {
-    if (record.kind > Class::kReply) return serve(source, record, records.subspan(at, record.size));
+    if (record.kind > Class::kReply)
+      return serve_or_set_aside(source, record, records.subspan(at, record.size));
     ++messages[static_cast<unsigned>(record.kind)];
     bytes[static_cast<unsigned>(record.kind)] += record_bytes(record.size);
   });
@@ -68,6 +75,16 @@ void NetworkTransport::unpack(Bytes packet) {
     copy_records(records, static_cast<Class>(channel), batch.records);
     arrivals_[channel].add(std::move(batch), messages[channel]);
   }
+}
+
+// Nothing can be sent while the plugin polls, and a small request may have a large answer.
+void NetworkTransport::serve_or_set_aside(Rank source, const RecordHeader& record, Bytes body) {
+  constexpr size_t kSmall = 1024;
+  const bool is_request = record.kind == Class::kService;
+  if (!is_request || (body.size() > kSmall && set_aside_.empty()))
+    return serve(source, record, body);
+  set_aside_.emplace_back(source, record);
+  bodies_.append_range(body);
 }
 
 void NetworkTransport::serve(Rank source, const RecordHeader& record, Bytes body) {
@@ -92,6 +109,7 @@ void NetworkTransport::serve(Rank source, const RecordHeader& record, Bytes body
 bool NetworkTransport::deliver(pshm::Channel channel) {
   Arrivals& arrivals = arrivals_[index(channel)];
   const HandlerScope scope(channel);
+  const uint64_t sent = this_thread.messages_sent;
   bool delivered = false;
   Arrivals::Batch batch;
   for (size_t left = arrivals.batches(); left-- != 0 && arrivals.take(batch); delivered = true) {
@@ -104,13 +122,12 @@ bool NetworkTransport::deliver(pshm::Channel channel) {
     arrivals.note_handled(count);
     lock_.run([this, channel, source = batch.source, bytes = batch.records.size()] {
       if (sender_.owe(source, channel, bytes)) sender_.flush(source);
+      if (sender_.holds_packets() && standby_.listening()) note_work_started();
     });
   }
   if (!delivered) return false;
-  lock_.run([this, channel] {
-    if (channel == pshm::Channel::kRequest) sender_.flush();  // the replies
-    if (sender_.holds_packets()) note_work_started();
-  });
+  if (this_thread.messages_sent == sent) return true;
+  lock_.run([this] { sender_.flush(); });  // the replies
   return true;
 }
 

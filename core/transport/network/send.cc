@@ -8,6 +8,9 @@ namespace {
 
 constexpr size_t kMostHandedOver = size_t{64} << 10;  // for each class, besides one more record
 constexpr size_t kTransferBytes = 256;                // what a transfer counts as
+// Up to here, transfers in a burst share packets. Without a card, each would cost system calls.
+constexpr size_t kMostShared = 4096;
+constexpr size_t kMostSharedInSoftware = 32000;
 
 std::vector<std::byte> joined(Body body) {
   std::vector<std::byte> whole(size_of(body));
@@ -71,7 +74,8 @@ void NetworkTransport::send_at_once(Rank rank, Class kind, uint64_t tag, Body bo
 }
 
 // Threads that use the network at once are best served by shared packets.
-bool NetworkTransport::in_burst(Rank rank) {
+bool NetworkTransport::prefers_packets(Rank rank, size_t size) {
+  if (size > (plugin_.is_software() ? kMostSharedInSoftware : kMostShared)) return false;
   const Lock lock(lock_, std::try_to_lock);
   return !lock || sender_.in_burst(rank);
 }
