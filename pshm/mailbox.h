@@ -38,6 +38,7 @@ struct alignas(kApart) Door {
   std::array<uint32_t, 3> locality;  // its package, NUMA node and last cache, set once at start-up
   // Senders do not read this line.
   alignas(kLine) std::atomic<uint32_t> yielding;  // its threads that wait, and have yielded
+  std::atomic<int64_t> exchanging_at;             // when it last yielded in a run of short waits
   std::atomic<int64_t> computed_until;            // when it last began to wait after long work
 };
 static_assert(offsetof(Door, rings_used) == offsetof(Door, leases) + sizeof(uint32_t));

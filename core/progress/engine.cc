@@ -85,7 +85,10 @@ void Engine::poll_fully() {
   // The inline path has either seen a watched word change, or counted its last poll.
   const uint64_t polls = nabe_thread._idle_polls + 1;
   std::atomic_ref(nabe_thread._idle_polls).store(polls, std::memory_order_relaxed);
-  if (polls % NABE_POLLS_PER_CALL != 0 && !wanted(kNetwork)) watch_inline(inbox_, &wanted_);
+  if (polls % NABE_POLLS_PER_CALL != 0 && !wanted(kNetwork) &&
+      !collectives_wanted_.load(std::memory_order_relaxed)) {
+    watch_inline(inbox_, &wanted_);
+  }
   if (!policy_.yields_at(polls)) return;
   if (policy_.spins() == 0) tell_resting(false);
   yield(now());

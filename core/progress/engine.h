@@ -153,9 +153,10 @@ class Engine {
   // waiting.cc
   bool hold_back(Wait& wait, const Reason& reason);  // returns whether to poll then
   void rest(Wait& wait, const Reason& reason);
+  void begin_resting(int64_t time);
   Company company() const;
   Rest choose_rest(Wait& wait, int64_t time);
-  Shortage shortage() const;
+  Shortage shortage(int64_t time) const;
   void sleep(Wait& wait, const Reason& reason, int64_t time);
   void stand_aside(Wait& wait, const Reason& reason, int64_t time);
   template <class Sleep>

@@ -36,7 +36,9 @@ struct ThreadState {
   int64_t polled_time = 0;
 
   uint32_t yields = 0;
-  int64_t rested_at = 0;  // the end of its latest yield or sleep
+  int64_t rested_at = 0;      // the end of its latest yield or sleep
+  int64_t began_resting = 0;  // in its latest wait
+  uint32_t short_waits = 0;   // in a row
   int64_t spins_until = 0;
   int64_t displacements = 0;  // from its CPU, when it last looked
   bool joined_the_job = false;

@@ -28,7 +28,7 @@ enum class Rest {
   kStandAside,  // for a time, and without polling: another thread is doing that
 };
 
-// Whether threads that have work could use every CPU.
+// Whether threads that have work could use every CPU, or are taking turns with this one.
 enum class Shortage { kNone, kOnHost, kInJob };
 
 // The process's other threads.
@@ -54,10 +54,10 @@ class WaitPolicy {
   // Waits that share a CPU slow each other, and sleep sooner.
   static constexpr int64_t kSharedVigil = 5'000'000;
   // Where CPUs are short, a wait sleeps after this long.
-  static constexpr int64_t kYieldTime = 1'300'000;
-  // The kernel counts a thread that ran briefly as runnable for up to a time slice, so a shortage on
-  // the host must be seen this many times in a row.
-  static constexpr uint32_t kLeastShortages = 4;
+  static constexpr int64_t kYieldTime = 700'000;
+  // The kernel counts a thread that ran briefly as runnable for up to a time slice, so a shortage
+  // on the host must be seen this many times in a row.
+  static constexpr uint32_t kLeastShortages = 5;
   static constexpr int64_t kLongestSpin = 500'000;
   static constexpr int64_t kPoliteYieldTime = 20'000;  // under GASNET_WAIT_BLOCK
   // About what each further rank on a CPU adds to a yield, if that rank only waits too.
@@ -72,6 +72,9 @@ class WaitPolicy {
   static constexpr int64_t kOversleep = 80'000;
   // After this long without work, the thread that did the polling may have gone to compute.
   static constexpr int64_t kLull = 200'000;
+  // This many waits that each begin within a lull of the last are an exchange of messages, which
+  // every other rank that yields on the same CPU slows down.
+  static constexpr uint32_t kWaitsOfAnExchange = 6;
 
   // How many threads poll on this host, how many of them are this process's, and their CPUs.
   void set_crowding(unsigned threads, unsigned own, unsigned cpus) {
@@ -122,11 +125,12 @@ class WaitPolicy {
     if (now < rivalled_until_) return Rest::kSleep;
     if (wait.yields < kLeastYields || now < wait.next_look) return Rest::kYield;
     const bool alone = spins_ != 0 && (crowded_ || has_own_cpu(company));
-    if (wait.next_look == 0 || polite_ || age >= (alone ? kVigil : kSharedVigil) || is_real(shortage())) {
+    const int64_t vigil = alone ? kVigil : kSharedVigil;
+    if (wait.next_look == 0 || polite_ || age >= vigil || is_real(shortage())) {
       wait.next_look = 0;
       return Rest::kSleep;
     }
-    wait.next_look = wait.since + std::min(2 * age, kVigil);
+    wait.next_look = wait.since + std::min(2 * age, vigil);
     return Rest::kYield;
   }
 

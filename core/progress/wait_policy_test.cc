@@ -61,29 +61,29 @@ TEST_F(Waits, SpinOnlyWithACpuToThemselves) {
 
 TEST_F(Waits, StayAwakeUntilAWakingIsLittleBesideTheWait) {
   EXPECT_EQ(yields_before_sleep(kMicrosecond), 60'000);
-  EXPECT_LT(looks, 8) << "each look at the host is slow";
+  EXPECT_LE(looks, 7) << "each look at the host is slow";
   now += kMillisecond;
   EXPECT_EQ(choose(), Rest::kSleep) << "a wait that has slept goes on sleeping";
 }
 
 TEST_F(Waits, SleepSoonWhereTheJobNeedsTheCpu) {
   shortage = Shortage::kInJob;
-  EXPECT_EQ(yields_before_sleep(kMicrosecond), 1300);
+  EXPECT_EQ(yields_before_sleep(kMicrosecond), 700);
   shortage = Shortage::kNone;
   EXPECT_EQ(choose(), Rest::kSleep);
 }
 
 TEST_F(Waits, SleepSoonWhereTheHostStaysBusyButNotForAThreadThatPassesThrough) {
   shortage = Shortage::kOnHost;
-  EXPECT_EQ(yields_before_sleep(kMicrosecond), 10'400);
-  EXPECT_EQ(yields_before_sleep(kMicrosecond), 1300);
+  EXPECT_EQ(yields_before_sleep(kMicrosecond), 11'200);
+  EXPECT_EQ(yields_before_sleep(kMicrosecond), 700);
   shortage = Shortage::kNone;
   EXPECT_EQ(yields_before_sleep(kMicrosecond), 60'000);
 }
 
 TEST_F(Waits, SleepSoonerWhenTheyShareACpu) {
   company.resting = 1;
-  EXPECT_EQ(yields_before_sleep(kMicrosecond), 5200);
+  EXPECT_EQ(yields_before_sleep(kMicrosecond), 5000);
   company.resting = 0;
   policy.set_crowding(3, 1, 2);
   EXPECT_LT(yields_before_sleep(kMicrosecond), 6000);

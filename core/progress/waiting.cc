@@ -80,11 +80,7 @@ void publish_wait(const Wait& wait, const Reason& reason) {
     return relax();
   }
   const int64_t time = now();
-  if (wait.yields == 0) {
-    this_thread.spins_until = 0;
-    if (time - this_thread.rested_at > WaitPolicy::kLongestFairYield)
-      door().computed_until.store(time, std::memory_order_relaxed);
-  }
+  if (wait.yields == 0) begin_resting(time);
   const Rest chosen = choose_rest(wait, time);
   tell_resting(chosen == Rest::kSleep);
   if (chosen == Rest::kSleep) return sleep(wait, reason, time);
@@ -98,19 +94,34 @@ void publish_wait(const Wait& wait, const Reason& reason) {
   wait.spins = WaitPolicy::kEagerSpins;
 }
 
+// Tells the neighbours what this thread was doing before.
+void Engine::begin_resting(int64_t time) {
+  ThreadState& me = this_thread;
+  me.spins_until = 0;
+  if (time - me.rested_at > WaitPolicy::kLongestFairYield)
+    door().computed_until.store(time, std::memory_order_relaxed);
+  const bool soon = time - std::exchange(me.began_resting, time) < WaitPolicy::kLull;
+  me.short_waits = soon ? me.short_waits + 1 : 0;
+  if (me.short_waits >= WaitPolicy::kWaitsOfAnExchange)
+    door().exchanging_at.store(time, std::memory_order_relaxed);
+}
+
 Company Engine::company() const { return {door().yielding + sleeping_, work_}; }
 
 Rest Engine::choose_rest(Wait& wait, int64_t time) {
-  return policy_.choose(wait, time, company(), [this] { return shortage(); });
+  return policy_.choose(wait, time, company(), [&] { return shortage(time); });
 }
 
-Shortage Engine::shortage() const {
+Shortage Engine::shortage(int64_t time) const {
   const pshm::Mailboxes& mailboxes = inbox_.mailboxes();
   unsigned awake = 0;
   unsigned waiting = 1;
   for (uint32_t member = 0; member < mailboxes.members(); ++member) {
-    awake += mailboxes.door(member).cpu() != pshm::Door::kNoCpu;
-    waiting += mailboxes.door(member).yielding;
+    const pshm::Door& door = mailboxes.door(member);
+    if (policy_.spins() == 0 && time - door.exchanging_at < WaitPolicy::kLull)
+      return Shortage::kInJob;
+    awake += door.cpu() != pshm::Door::kNoCpu;
+    waiting += door.yielding;
   }
   if (awake >= cpus_ + waiting) return Shortage::kInJob;
   return runnable_threads() >= online_cpus_ + waiting ? Shortage::kOnHost : Shortage::kNone;

@@ -16,6 +16,8 @@ namespace {
 
 constexpr size_t kLine = 64;
 constexpr size_t kAhead = 2048;
+// Up to here memmove has a vector loop of its own.
+constexpr size_t kMostWithoutStrings = 2048;
 // Beyond the caches, memmove's streaming stores win.
 constexpr size_t kMostLooped = size_t{8} << 20;
 
@@ -65,7 +67,7 @@ nabe::VectorLoops nabe::vector_loops = {has_slow_strings(), __builtin_cpu_suppor
 
 void* nabe_copy_bulk(void* to, const void* from, size_t bytes) {
 #if defined(__x86_64__)
-  if (nabe::vector_loops.for_copies && bytes <= kMostLooped) {
+  if (nabe::vector_loops.for_copies && bytes > kMostWithoutStrings && bytes <= kMostLooped) {
     const uintptr_t gap = reinterpret_cast<uintptr_t>(to) - reinterpret_cast<uintptr_t>(from);
     if (gap >= bytes && -gap >= bytes)
       return copy_lines(static_cast<std::byte*>(to), static_cast<const std::byte*>(from), bytes);
