@@ -38,6 +38,7 @@ void NetworkTransport::run_thread(const std::stop_token& stop) {
     bool moved = false;
     bool listens = false;
     if (const Lock lock(lock_, std::try_to_lock); lock) {
+      sender_.note_left_behind();
       flush();
       moved = pump() || (std::exchange(readable, false) && std::exchange(transfer_refused_, false));
       listens = !moved && try_to_listen();

@@ -37,14 +37,22 @@ void Sender::note_arrival(Rank rank, uint32_t serial) {
 }
 
 bool Sender::in_burst(Rank rank) {
-  const Connection& to = connection(rank);
-  return to.open || (to.pauses == pauses_ && now_() - to.departed < kBurstGap);
+  Connection& to = connection(rank);
+  if (!to.open && !has_just_sent(to)) to.burst = 0;
+  return to.open || to.burst >= eager_;
 }
 
 void Sender::note_departure(Rank rank) {
   Connection& to = connection(rank);
   to.pauses = pauses_;
   to.departed = now_();
+  to.burst += 1;
+}
+
+void Sender::note_left_behind() {
+  for (const Connection* to : unsent_) {
+    if (to->open && to->burst <= kShortBurst) eager_ = std::max(eager_, to->burst);
+  }
 }
 
 void Sender::open(Connection& to) {
@@ -72,6 +80,8 @@ void Sender::send(Rank rank, Class kind, uint64_t tag, Body body, size_t bytes) 
   if (lone) {
     flush(rank);
     note_departure(rank);
+  } else if (++connection(rank).burst > kShortBurst) {
+    eager_ = 1;
   }
 }
 

@@ -27,6 +27,7 @@ class Sender {
  public:
   // Records that are sent within this time of each other, with no poll between, are a burst.
   static constexpr std::chrono::microseconds kBurstGap{20};
+  static constexpr uint32_t kShortBurst = 16;  // records
 
   // `credit` is in bytes, for each peer and each class of record that needs any.
   Sender(Wire& wire, const Secret& secret, Rank me, uint32_t credit,
@@ -57,11 +58,14 @@ class Sender {
   // Whether none that it sent before the latest is still on its way.
   bool has_all_from(Rank rank) { return connection(rank).arrived == connection(rank).expected; }
 
-  // Whether something has just left for the peer, with no pause since.
+  // Whether enough has just left for the peer, with no pause since, for the next to be held back.
   bool in_burst(Rank rank);
   void note_departure(Rank rank);
   // The program has paused, so whatever it sends next is lone.
   void note_pause() { ++pauses_; }
+  // The program has gone to compute, and left packets here. Programs repeat themselves, so bursts
+  // as short as these are no longer held back, until there has been a long one.
+  void note_left_behind();
 
   // Takes credit for `bytes` and appends the record, which leaves at once unless it is in a burst.
   bool try_send(Rank rank, Class kind, uint64_t tag, Body body, size_t bytes);
@@ -91,6 +95,7 @@ class Sender {
     uint32_t expected = 0;  // the highest serial that has arrived, plus one
     uint64_t pauses = 0;
     Clock::time_point departed;
+    uint32_t burst = 0;  // records and transfers in the latest
     bool listed = false;
   };
 
@@ -103,6 +108,9 @@ class Sender {
   bool transmit(Connection& to, Bytes packet) {
     return peer(to) != NABE_NET_NO_PEER && wire_.send(to.peer, packet);
   }
+  bool has_just_sent(const Connection& to) const {
+    return to.pauses == pauses_ && now_() - to.departed < kBurstGap;
+  }
   void open(Connection& to);
   bool seal(Connection& to);
 
@@ -112,6 +120,7 @@ class Sender {
   uint32_t credit_;
   Clock::time_point (*now_)();
   uint64_t pauses_ = 1;
+  uint32_t eager_ = 1;  // how many of a burst leave at once
   Clock::time_point oldest_ = Clock::time_point::max();
   std::array<Observed<int32_t>, kCreditClasses> exhausted_;  // connections without credit
   std::unordered_map<Rank, Connection> connections_;

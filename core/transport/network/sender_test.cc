@@ -80,6 +80,34 @@ TEST_F(FlowControl, RefusesOnceTheCreditIsUsedUpAndUntilSomeReturns) {
   EXPECT_FALSE(send(6));
 }
 
+TEST_F(FlowControl, SaysWhetherEveryPeerHasCredit) {
+  sender.charge(kPeer, Class::kRequest, kCredit);
+  sender.charge(kOther, Class::kRequest, 2 * kCredit);
+  EXPECT_TRUE(sender.all_have_room(Class::kReply));
+  sender.release(kPeer, Class::kRequest, 1);
+  sender.release(kOther, Class::kRequest, kCredit);
+  EXPECT_FALSE(sender.all_have_room(Class::kRequest));
+  sender.release(kOther, Class::kRequest, 1);
+  EXPECT_TRUE(sender.all_have_room(Class::kRequest));
+}
+
+TEST_F(Packets, OfAShortBurstThatWasOnceLeftBehindLeaveAtOnceUntilThereIsALongOne) {
+  const auto packets_sent_by = [&](uint64_t records) {
+    sender.flush();
+    arrived();
+    sender.note_pause();
+    for (uint64_t tag = 0; tag < records; ++tag) send(tag);
+    return arrived().size();
+  };
+  EXPECT_EQ(packets_sent_by(3), 1U);
+  sender.note_left_behind();
+  EXPECT_EQ(packets_sent_by(3), 3U);
+  EXPECT_FALSE(sender.holds_packets());
+  EXPECT_EQ(packets_sent_by(Sender::kShortBurst + 1), 3U);
+  sender.note_left_behind();
+  EXPECT_EQ(packets_sent_by(3), 1U);
+}
+
 TEST_F(FlowControl, AdmitsOneRecordThatIsLargerThanTheCredit) {
   EXPECT_TRUE(send(1, 60000));
   sender.release(kPeer, Class::kService, 50000);
