@@ -96,6 +96,9 @@ class Engine {
   // Wakes this process's sleepers.
   void ring() const { inbox_.bell().ring(); }
 
+  // From a poll that could not look everywhere: this thread then yields, instead of sleeping.
+  static void stay_awake() { this_thread.missed_a_look = true; }
+
   // The caller has entered. Returns how many messages it handled, or one if anything else moved.
   unsigned poll(Scope scope = Scope::kEverything);
 

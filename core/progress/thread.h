@@ -41,6 +41,7 @@ struct ThreadState {
   uint32_t short_waits = 0;   // in a row
   int64_t spins_until = 0;
   int64_t displacements = 0;  // from its CPU, when it last looked
+  bool missed_a_look = false;
   bool joined_the_job = false;
   nabe_thread_t* shown = nullptr;  // what its inline calls use
 

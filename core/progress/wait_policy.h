@@ -49,8 +49,9 @@ class WaitPolicy {
   static constexpr uint32_t kCrowdedSpins = 128;
   // A wait yields at least this often before it sleeps, however long each yield takes.
   static constexpr uint32_t kLeastYields = 4;
-  // Waking a sleeper takes up to 100 us, which is under 0.2% of a wait only after this long.
-  static constexpr int64_t kVigil = 60'000'000;
+  // Waking a sleeper through the network thread takes up to 140 us, which is under 0.2% of a wait
+  // only after this long.
+  static constexpr int64_t kVigil = 70'000'000;
   // Waits that share a CPU slow each other, and sleep sooner.
   static constexpr int64_t kSharedVigil = 5'000'000;
   // Where CPUs are short, a wait sleeps after this long.

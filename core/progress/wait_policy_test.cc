@@ -60,7 +60,7 @@ TEST_F(Waits, SpinOnlyWithACpuToThemselves) {
 }
 
 TEST_F(Waits, StayAwakeUntilAWakingIsLittleBesideTheWait) {
-  EXPECT_EQ(yields_before_sleep(kMicrosecond), 60'000);
+  EXPECT_EQ(yields_before_sleep(kMicrosecond), 70'000);
   EXPECT_LE(looks, 7) << "each look at the host is slow";
   now += kMillisecond;
   EXPECT_EQ(choose(), Rest::kSleep) << "a wait that has slept goes on sleeping";
@@ -78,7 +78,7 @@ TEST_F(Waits, SleepSoonWhereTheHostStaysBusyButNotForAThreadThatPassesThrough) {
   EXPECT_EQ(yields_before_sleep(kMicrosecond), 11'200);
   EXPECT_EQ(yields_before_sleep(kMicrosecond), 700);
   shortage = Shortage::kNone;
-  EXPECT_EQ(yields_before_sleep(kMicrosecond), 60'000);
+  EXPECT_EQ(yields_before_sleep(kMicrosecond), 70'000);
 }
 
 TEST_F(Waits, SleepSoonerWhenTheyShareACpu) {
@@ -88,7 +88,7 @@ TEST_F(Waits, SleepSoonerWhenTheyShareACpu) {
   policy.set_crowding(3, 1, 2);
   EXPECT_LT(yields_before_sleep(kMicrosecond), 6000);
   policy.set_alone(true);
-  EXPECT_EQ(yields_before_sleep(kMicrosecond), 60'000);
+  EXPECT_EQ(yields_before_sleep(kMicrosecond), 70'000);
 }
 
 TEST_F(Waits, SleepSoonerWhenTheProgramAsksThemToBlock) {
@@ -176,7 +176,7 @@ TEST_F(Waits, SleepAtOnceWhileAThreadThatComputesSharesTheCpuAndThenRecover) {
   EXPECT_EQ(yields_before_sleep(3 * kMillisecond), 2);
   EXPECT_EQ(yields_before_sleep(kMicrosecond), 0);
   now += 4 * kMillisecond;
-  EXPECT_EQ(yields_before_sleep(kMicrosecond), 60'000);
+  EXPECT_EQ(yields_before_sleep(kMicrosecond), 70'000);
 }
 
 TEST_F(Waits, SleepAtOnceForLongerEachTimeThatItHasPaid) {

@@ -83,7 +83,8 @@ void publish_wait(const Wait& wait, const Reason& reason) {
   if (wait.yields == 0) begin_resting(time);
   const Rest chosen = choose_rest(wait, time);
   tell_resting(chosen == Rest::kSleep);
-  if (chosen == Rest::kSleep) return sleep(wait, reason, time);
+  const bool missed_a_look = std::exchange(this_thread.missed_a_look, false);
+  if (chosen == Rest::kSleep) return missed_a_look ? yield(time) : sleep(wait, reason, time);
   if (chosen == Rest::kStandAside) return stand_aside(wait, reason, time);
   if (time - wait.since > WaitPolicy::kYieldTime) publish_wait(wait, reason);
   if (time >= this_thread.spins_until) {

@@ -90,6 +90,24 @@ TEST_F(Progress, ThreadsSendAndPollAtOnce) {
   expect_all_answered(total);
 }
 
+// Most of them stand aside, and each must still notice its own turn.
+TEST_F(Progress, ManyIdleThreadsEachSeeTheirConditionWhileAnotherCommunicates) {
+  constexpr unsigned kIdle = 24;
+  constexpr unsigned kEach = 50;
+  on_threads(kIdle + 1, [](unsigned thread) {
+    if (thread != kIdle) {
+      GASNET_BLOCKUNTIL(answered >= uint64_t{thread + 1} * kEach);
+      return;
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    for (uint64_t sent = 1; sent <= uint64_t{kIdle} * kEach; ++sent) {
+      gex_AM_RequestMedium1(world(), next(), kEcho, nullptr, 0, GEX_EVENT_NOW, 0, 0);
+      GASNET_BLOCKUNTIL(answered == sent);
+    }
+  });
+  expect_all_answered(uint64_t{kIdle} * kEach);
+}
+
 TEST_F(Progress, MessagesOutliveMoreThreadsThanThereAreLanes) {
   constexpr unsigned kThreads = 24;
   constexpr unsigned kWaves = 2;

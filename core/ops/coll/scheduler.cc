@@ -81,7 +81,7 @@ template <class Last>
 
 bool Scheduler::poll(Scope scope) {
   if (!lock_.try_lock()) {
-    engine_.ring();  // its holder may have looked too early, so this thread must not sleep yet
+    Engine::stay_awake();  // its holder may have looked too early
     return false;
   }
   return advance_and_unlock(scope, [] {});
