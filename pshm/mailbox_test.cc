@@ -1,4 +1,5 @@
 #include <gtest/gtest.h>
+#include <sys/stat.h>
 
 #include <deque>
 #include <set>
@@ -60,6 +61,41 @@ TEST_F(MailboxTest, ABusySenderLeasesALaneAndAnIdleOneGivesItBack) {
   EXPECT_EQ(receive(), 0U);
   EXPECT_EQ(leased(), 0U);
   EXPECT_TRUE(send(outbox, 1) && receive() == 1) << "the sender is back on the ring";
+}
+
+TEST_F(MailboxTest, LightTrafficFromManySendersBacksLittleAndIdleLanesFreeTheirGrowth) {
+  const Descriptor file = create_file("mailbox", Mailboxes::bytes(1));
+  const Mapping shared(file, 0, Mailboxes::bytes(1));
+  mailboxes = {shared.data(), 1, 0, {}};
+  inbox.open(mailboxes);
+  const auto backed_kib = [&] {
+    struct stat status = {};
+    fstat(file.get(), &status);
+    return status.st_blocks / 2;
+  };
+  std::deque<Outbox> senders;
+  const auto each_sends = [&](int count) {
+    for (Outbox& outbox : senders) {
+      for (int i = 0; i < count; ++i) {
+        std::byte* body = nullptr;
+        while (!(body = outbox.reserve(0, Channel::kRequest, 1500, Outbox::IfFull::kGivesUp)))
+          receive();
+        fill(body, 1, 1500);
+        outbox.commit(0, Channel::kRequest, 1, 1500, 1500);
+      }
+    }
+    receive();
+  };
+  for (int i = 0; i < 16; ++i) senders.emplace_back(mailboxes);
+  each_sends(40);
+  EXPECT_LT(backed_kib(), 320);
+  each_sends(8000);
+  EXPECT_GT(backed_kib(), 1500);
+  for (Outbox& outbox : senders) {
+    outbox.sweep();
+    outbox.sweep();
+  }
+  EXPECT_LT(backed_kib(), 600);
 }
 
 TEST_F(MailboxTest, AWatchedWordChangesWithEachMessageOnARingOrInALane) {

@@ -28,8 +28,13 @@ enum class Rest {
   kStandAside,  // for a time, and without polling: another thread is doing that
 };
 
-// Whether threads that have work could use every CPU, or are taking turns with this one.
-enum class Shortage { kNone, kOnHost, kInJob };
+// Why the CPU may be needed for something else.
+enum class Shortage {
+  kNone,
+  kOnHost,    // threads that have work could use every CPU of the host
+  kInJob,     // or every CPU that the job has
+  kExchange,  // neighbours are trading messages, and take turns with this rank
+};
 
 // The process's other threads.
 struct Company {
@@ -56,8 +61,9 @@ class WaitPolicy {
   static constexpr int64_t kSharedVigil = 5'000'000;
   // Where CPUs are short, a wait sleeps after this long.
   static constexpr int64_t kYieldTime = 700'000;
-  // The kernel counts a thread that ran briefly as runnable for up to a time slice, so a shortage
-  // on the host must be seen this many times in a row.
+  // How many looks in a row must find a shortage. A rank that waits can look busy for a moment, and
+  // the kernel counts a thread that ran briefly as runnable for up to a time slice.
+  static constexpr uint32_t kLeastShortagesInJob = 2;
   static constexpr uint32_t kLeastShortages = 5;
   static constexpr int64_t kLongestSpin = 500'000;
   static constexpr int64_t kPoliteYieldTime = 20'000;  // under GASNET_WAIT_BLOCK
@@ -197,7 +203,8 @@ class WaitPolicy {
   bool has_own_cpu(const Company& company) const { return company.resting < own_cpus_; }
   bool is_real(Shortage shortage) {
     shortages_ = shortage == Shortage::kNone ? 0 : std::min(shortages_ + 1, kLeastShortages);
-    return shortage == Shortage::kInJob || shortages_ == kLeastShortages;
+    return shortage == Shortage::kExchange ||
+           shortages_ >= (shortage == Shortage::kInJob ? kLeastShortagesInJob : kLeastShortages);
   }
 
   Observed<uint32_t> spins_;

@@ -68,9 +68,15 @@ TEST_F(Waits, StayAwakeUntilAWakingIsLittleBesideTheWait) {
 
 TEST_F(Waits, SleepSoonWhereTheJobNeedsTheCpu) {
   shortage = Shortage::kInJob;
+  EXPECT_EQ(yields_before_sleep(kMicrosecond), 1400);
   EXPECT_EQ(yields_before_sleep(kMicrosecond), 700);
   shortage = Shortage::kNone;
   EXPECT_EQ(choose(), Rest::kSleep);
+}
+
+TEST_F(Waits, SleepSoonWhereTheyAreInTheWayOfAnExchange) {
+  shortage = Shortage::kExchange;
+  EXPECT_EQ(yields_before_sleep(kMicrosecond), 700);
 }
 
 TEST_F(Waits, SleepSoonWhereTheHostStaysBusyButNotForAThreadThatPassesThrough) {

@@ -120,7 +120,7 @@ Shortage Engine::shortage(int64_t time) const {
   for (uint32_t member = 0; member < mailboxes.members(); ++member) {
     const pshm::Door& door = mailboxes.door(member);
     if (policy_.spins() == 0 && time - door.exchanging_at < WaitPolicy::kLull)
-      return Shortage::kInJob;
+      return Shortage::kExchange;
     awake += door.cpu() != pshm::Door::kNoCpu;
     waiting += door.yielding;
   }
