@@ -133,12 +133,18 @@ class Messenger {
   }
   // Calls attempt(if_full) until it finds room; or just once, if the send is immediate.
   template <class Attempt>
-  bool with_room(Channel channel, const Peer& peer, const SendOptions& options, Attempt&& attempt) {
+  [[gnu::always_inline]] bool with_room(Channel channel, const Peer& peer,
+                                        const SendOptions& options, Attempt&& attempt) {
+    if (attempt(options.immediate ? IfFull::kGivesUp : IfFull::kWaits)) [[likely]]
+      return true;
+    if (options.immediate) {
+      this_thread.stalls += 1;
+      return false;
+    }
     uint64_t attempts = 0;
-    return engine_.with_room(blocked(channel, peer, options), options.immediate, [&] {
-      return try_again(channel, peer, options.call, attempts, [&] {
-        return attempt(options.immediate ? IfFull::kGivesUp : IfFull::kWaits);
-      });
+    return engine_.with_room(blocked(channel, peer, options), false, [&] {
+      return try_again(channel, peer, options.call, attempts,
+                       [&] { return attempt(IfFull::kWaits); });
     });
   }
   bool makes_no_room(const Peer& peer, Channel channel);

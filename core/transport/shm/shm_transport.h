@@ -32,12 +32,11 @@ class ShmTransport final : public Transport {
       return nullptr;
     if (frame.payload.size() > std::min(kMost, am::kMaxMedium) || size > kMost) [[unlikely]]
       return nullptr;
-    Route& route = this_thread.routes[size_t{peer._neighbour} * pshm::kChannels + index(channel)];
+    Route& route = route_to(peer, channel);
     const auto fill = [&](std::byte* body) __attribute__((always_inline)) {
       am::write_words(store(body, frame.payload), frame.words);
     };
-    // In an exchange, the lines ahead are better left with the reader.
-    const bool streaming = this_thread.messages_sent - this_thread.sent_at_delivery > 1;
+    const bool streaming = is_streaming();
     if (size <= pshm::Lane::Slot::kInline) {
       if (!route.lane.post(frame.tag.bits(), size, streaming, fill)) [[unlikely]]
         return nullptr;
@@ -62,11 +61,18 @@ class ShmTransport final : public Transport {
   }
   bool try_reserve(const Peer& peer, Channel channel, size_t size, IfFull if_full,
                    std::byte*& body) override {
-    return (body = this_thread.outbox->reserve(peer._neighbour, channel, size, if_full)) != nullptr;
+    body = route_to(peer, channel).lane.reserve(size);
+    if (!body) body = this_thread.outbox->reserve(peer._neighbour, channel, size, if_full);
+    return body != nullptr;
   }
   void commit(const Peer& peer, Channel channel, am::Tag tag, size_t size,
               size_t reserved) override {
-    this_thread.outbox->commit(peer._neighbour, channel, tag.bits(), size, reserved);
+    Route& route = route_to(peer, channel);
+    if (!route.lane.lane())
+      return this_thread.outbox->commit(peer._neighbour, channel, tag.bits(), size, reserved);
+    route.lane.commit(tag.bits(), size, reserved);
+    if (is_streaming()) route.lane.warm(true);
+    route.bell->ring();
   }
   void cancel(const Peer& peer, Channel channel) override {
     this_thread.outbox->cancel(peer._neighbour, channel);
@@ -99,6 +105,14 @@ class ShmTransport final : public Transport {
   }
 
  private:
+  static Route& route_to(const Peer& peer, Channel channel) {
+    return this_thread.routes[size_t{peer._neighbour} * pshm::kChannels + index(channel)];
+  }
+  // In an exchange, the lines ahead are better left with the reader.
+  static bool is_streaming() {
+    return this_thread.messages_sent - this_thread.sent_at_delivery > 1;
+  }
+
   Job& job_;
   Lifetime& lifetime_;
   const Directory& directory_;
