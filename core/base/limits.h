@@ -6,7 +6,7 @@
 
 namespace nabe {
 
-inline constexpr const char* kVersion = "0.3.0";
+inline constexpr const char* kVersion = "0.3.1";
 
 using Rank = uint32_t;
 inline constexpr Rank kNoRank = ~Rank{0};

@@ -3,7 +3,7 @@ load("//tools/bazel:archive.bzl", "nabe_archive")
 load("//tools/bazel:rules.bzl", "nabe_binary")
 
 # The install tests check that the library reports the same.
-VERSION = "0.3.0"
+VERSION = "0.3.1"
 
 # Programs hold inlined parts of the library, so each minor release has a SONAME of its own.
 SONAME = "libnabe.so." + VERSION.rpartition(".")[0]
