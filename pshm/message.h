@@ -32,7 +32,7 @@ struct Capacity {
   static constexpr uint32_t kMaxArena = 16 * kLeastArena;
 
   uint32_t slots = kMaxSlots;
-  uint32_t arena = kMaxArena;  // at least twice the largest body
+  uint32_t arena = kMaxArena;          // at least twice the largest body
   uint32_t first_arena = kLeastArena;  // how much of that a lease starts with
 };
 

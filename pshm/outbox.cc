@@ -109,8 +109,9 @@ void Outbox::lease(uint32_t member, Channel channel) {
   lane.owner.store(mailboxes_.me(), std::memory_order_relaxed);
   Route& way = route(member, channel);
   const Capacity capacity = mailboxes_.capacity();
-  way.lane = LaneWriter(lane, &box.arenas[arena_offset(*number)],
-                        {capacity.slots, std::min(capacity.arena, arena_size(*number)), first_arena_size(*number)});
+  way.lane = LaneWriter(
+      lane, &box.arenas[arena_offset(*number)],
+      {capacity.slots, std::min(capacity.arena, arena_size(*number)), first_arena_size(*number)});
   way.bell = &door.bell;
   const std::lock_guard lock(leases_);
   leased_.push_back(member * kChannels + index(channel));

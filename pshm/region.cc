@@ -3,14 +3,14 @@
 #include <fcntl.h>
 #include <linux/mempolicy.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
-#include <bitset>
 #include <array>
 #include <atomic>
+#include <bitset>
 #include <boost/interprocess/mapped_region.hpp>
 #include <cerrno>
 #include <mutex>
