@@ -16,6 +16,7 @@ using Data = std::vector<std::byte>;
 using Arrivals = std::map<uint64_t, Data>;  // by number
 
 constexpr Reason kReason = {"the test"};
+constexpr uint32_t kUnbounded = 10'000;  // messages
 constexpr size_t kMostAsked = am::kMaxMedium;
 
 // Its first bytes are its number, if it has room for that.
@@ -136,12 +137,18 @@ class Contract : public testing::Test {
     poll_until([&] { return recorder.count(kind) >= count; }, scope);
     return recorder.take(kind);
   }
-  // Sends requests until one is refused.
+  // Sends requests until only the peer can make room. A transport may also refuse one for a moment,
+  // while its own thread is busy.
   Arrivals fill() {
     Arrivals sent;
-    for (uint32_t number = 0;
-         try_send(Channel::kRequest, number, data_for(number, 3000), IfFull::kGivesUp); ++number)
-      sent[number] = data_for(number, 3000);
+    for (uint32_t number = 0; number < kUnbounded;) {
+      if (try_send(Channel::kRequest, number, data_for(number, 3000), IfFull::kGivesUp)) {
+        sent[number] = data_for(number, 3000);
+        ++number;
+      } else if (transport.is_held_up_by_peer(peer, Channel::kRequest)) {
+        break;
+      }
+    }
     return sent;
   }
 
@@ -165,7 +172,7 @@ TEST_F(Contract, MessagesOfEverySizeArriveOnceAndWholeOnTheirChannel) {
 
 TEST_F(Contract, RoomIsBoundedAndARefusedMessageIsNeverSent) {
   const Arrivals sent = fill();
-  EXPECT_TRUE(transport.is_held_up_by_peer(peer, Channel::kRequest));
+  EXPECT_LT(sent.size(), kUnbounded);
   const size_t theirs = swap(sent.size());
   const Arrivals arrived = await(Recorder::kRequests, theirs);
   EXPECT_EQ(arrived.size(), theirs);
