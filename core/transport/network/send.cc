@@ -37,7 +37,8 @@ bool NetworkTransport::may_hand_over(Class kind, size_t bytes) {
 bool NetworkTransport::try_reserve(const Peer& peer, Channel channel, size_t /*size*/,
                                    IfFull /*if_full*/, std::byte*& /*body*/) {
   const Class kind = class_of(channel);
-  if (sender_.all_have_room(kind)) return true;
+  // In this order: what has been handed over uses up credit only when it is taken up.
+  if (handed_over_[index_of(kind)] == 0 && sender_.all_have_room(kind)) return true;
   const Lock lock(lock_, std::try_to_lock);
   return lock && sender_.has_room(peer._job_rank, kind);
 }
