@@ -5,6 +5,8 @@
 
 #include <tbb/concurrent_queue.h>
 
+#include <algorithm>
+#include <list>
 #include <memory>
 
 #include "core/transport/network/packet.h"
@@ -17,45 +19,52 @@ class Arrivals {
   struct Batch {
     Rank source = kNoRank;
     std::span<std::byte> records;
-    std::shared_ptr<void> block;  // keeps them
+    std::atomic<uint32_t>* block_users = nullptr;
   };
 
   // Room for `bytes` of records, which is aligned for any type.
   Batch reserve(Rank source, size_t bytes) {
-    if (!block_ || used_ + bytes > sizeof(Block)) begin_block();
-    return {source, std::span(block_->bytes).subspan(std::exchange(used_, used_ + bytes), bytes),
-            block_};
+    if (blocks_.empty() || used_ + bytes > kBlockSize) begin_block();
+    Block& block = blocks_.back();
+    ++block.users;
+    return {source, {block.bytes.get() + std::exchange(used_, used_ + bytes), bytes}, &block.users};
   }
-  void add(Batch filled, uint64_t messages) {
+  void add(const Batch& filled, uint64_t messages) {
     messages_ += messages;
-    batches_.push(std::move(filled));
+    batches_.push(filled);
   }
 
   size_t batches() const { return batches_.unsafe_size(); }  // roughly
   bool take(Batch& batch) { return batches_.try_pop(batch); }
-  void note_handled(uint64_t messages) { messages_ -= messages; }
+  void finish(const Batch& handled, uint64_t messages) {
+    --*handled.block_users;
+    messages_ -= messages;
+  }
   uint64_t messages() const { return messages_; }
 
  private:
-  static constexpr size_t kMostSpare = 16;
+  static constexpr size_t kBlockSize = 2 * kMaxPacket;
+  static constexpr size_t kMostKept = 16;
+  static_assert(__STDCPP_DEFAULT_NEW_ALIGNMENT__ >= kAlignment);
 
-  struct alignas(kAlignment) Block {
-    std::array<std::byte, 2 * kMaxPacket> bytes;
+  struct Block {
+    std::unique_ptr<std::byte[]> bytes = std::make_unique_for_overwrite<std::byte[]>(kBlockSize);
+    std::atomic<uint32_t> users = 0;  // batches that have not been finished
   };
 
+  // Blocks are finished in about the order that they were filled.
   void begin_block() {
-    block_.reset();
-    std::unique_ptr<Block> block;
-    if (!spare_.try_pop(block)) block = std::make_unique_for_overwrite<Block>();
-    block_.reset(block.release(), [this](Block* finished) {
-      std::unique_ptr<Block> owned(finished);
-      if (spare_.unsafe_size() < kMostSpare) spare_.push(std::move(owned));
-    });
+    while (blocks_.size() > kMostKept && blocks_.front().users == 0) blocks_.pop_front();
+    const auto is_free = [](const Block& block) { return block.users == 0; };
+    if (const auto found = std::ranges::find_if(blocks_, is_free); found != blocks_.end()) {
+      blocks_.splice(blocks_.end(), blocks_, found);
+    } else {
+      blocks_.emplace_back();
+    }
     used_ = 0;
   }
 
-  tbb::concurrent_queue<std::unique_ptr<Block>> spare_;  // first, so that it ends last
-  std::shared_ptr<Block> block_;
+  std::list<Block> blocks_;  // the last is being filled
   size_t used_ = 0;
   tbb::concurrent_queue<Batch> batches_;
   std::atomic<uint64_t> messages_ = 0;

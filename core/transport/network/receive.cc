@@ -71,9 +71,9 @@ void NetworkTransport::unpack(Bytes packet) {
   });
   for (unsigned channel = 0; channel < pshm::kChannels; ++channel) {
     if (messages[channel] == 0) continue;
-    Arrivals::Batch batch = arrivals_[channel].reserve(source, bytes[channel]);
+    const Arrivals::Batch batch = arrivals_[channel].reserve(source, bytes[channel]);
     copy_records(records, static_cast<Class>(channel), batch.records);
-    arrivals_[channel].add(std::move(batch), messages[channel]);
+    arrivals_[channel].add(batch, messages[channel]);
   }
 }
 
@@ -119,7 +119,7 @@ bool NetworkTransport::deliver(pshm::Channel channel) {
       ++count;
     });
     HandlerScope::account(channel, count);
-    arrivals.note_handled(count);
+    arrivals.finish(batch, count);
     lock_.run([this, channel, source = batch.source, bytes = batch.records.size()] {
       if (sender_.owe(source, channel, bytes)) sender_.flush(source);
       if (sender_.holds_packets() && standby_.listening()) note_work_started();
