@@ -98,6 +98,10 @@ constexpr auto kTable = std::to_array<Setting>({
      "The ports that Nabe listens on. A host needs one for each rank and one for each "
      "neighborhood.",
      parsed<&Settings::ports, PortRange::parse>},
+    {"NABE_ENDPOINT_NETWORKS", "0", "a count from 0 to 255",
+     "Further openings of the network in each rank, for the puts and gets of further endpoints. "
+     "Each takes a port.",
+     count<&Settings::endpoint_networks, 0, kMaxEndpoints - 1>},
     {"NABE_DEVICE_IPC", "yes", "yes or no",
      "Whether neighbours may map this rank's device segments. If not, the data travels in "
      "messages.",

@@ -27,6 +27,7 @@ struct Settings {
   std::chrono::milliseconds network_timeout{};
   InterfaceFilter interfaces;
   PortRange ports;
+  uint32_t endpoint_networks = 0;
   bool device_ipc = false;
   bool gpudirect = false;
   std::string plugin;  // empty: the best

@@ -49,6 +49,7 @@ void AddressBook::enter(Rank rank, std::string_view bytes) const {
 const void* AddressBook::find(Rank rank) {
   if (known(rank) != 0) return entry(rank);
   const uint32_t neighborhood = job_.layout().neighborhoods.part_of(rank);
+  const std::lock_guard lock(fetching_);
   Fetcher* idle = nullptr;
   for (Fetcher& fetcher : fetchers_) {
     if (fetcher.busy && fetcher.neighborhood == neighborhood) return nullptr;

@@ -7,6 +7,7 @@
 #include <array>
 #include <atomic>
 #include <functional>
+#include <mutex>
 #include <thread>
 
 #include "core/launch/job.h"
@@ -18,7 +19,7 @@ class AddressBook {
   // Collective. `arrived` is called, on another thread, after each fetch. Throws.
   AddressBook(Job& job, const nabe_net_info& own, std::function<void()> arrived);
 
-  // Null until the address is here; it is then on its way. Never waits. One thread at a time.
+  // Null until the address is here; it is then on its way. Never waits for the network.
   const void* find(Rank rank);
   // As people read it; empty until it is here.
   std::string text_of(Rank rank) const;
@@ -49,6 +50,7 @@ class AddressBook {
   size_t row_size_;
   pshm::Mapping rows_;
   std::atomic<uint64_t> fetches_ = 0;
+  std::mutex fetching_;
   std::array<Fetcher, 8> fetchers_;
 };
 

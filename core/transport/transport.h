@@ -32,7 +32,7 @@ class Receiver {
   // An active message, on a thread that polls and is marked as being in a handler.
   virtual void deliver(pshm::Message message) = 0;
   // The rest come on any thread, whether or not the program polls. This one returns false if the
-  // answer will follow, through Rdma::answer().
+  // answer will follow, through Transport::answer().
   virtual bool serve(Rank source, uint64_t tag, Bytes request, std::vector<std::byte>& answer) = 0;
   // Returns the size of the request and its answer together, as try_ask() was told.
   virtual size_t take_answer(Rank source, uint64_t tag, Bytes answer) = 0;
@@ -78,8 +78,6 @@ class Rdma {
   // Whether more transfers are likely to follow, so that remote operations would be quicker for one
   // of this size.
   virtual bool prefers_packets(Rank rank, size_t size) = 0;
-  // For a remote operation whose server has moved the data by this means.
-  virtual void answer(Rank rank, uint64_t tag, Body body) = 0;
   virtual void withdraw(nabe_net_window* window) = 0;
 
  protected:
@@ -118,6 +116,8 @@ class Transport : public Source, public DepartureWitness {
   // Both ends call this before the first, the one that serves with true. Throws.
   virtual void expect_operations(bool /*as_server*/) {}
   virtual bool try_ask(const Peer& peer, uint64_t tag, Body request, size_t answer_size) = 0;
+  // For a remote operation whose server has moved the data through rdma_for().
+  virtual void answer(Rank /*rank*/, uint64_t /*tag*/, Body /*body*/) {}
   // A collective's message. It is never refused, so the collective must bound how many it sends.
   virtual void post(Rank rank, Body message) = 0;
 
@@ -131,6 +131,12 @@ class Transport : public Source, public DepartureWitness {
   }
   // Null unless this transport reaches memory that has been exposed under the key.
   virtual Rdma* rdma_for(const nabe_net_key& /*key*/) { return nullptr; }
+  // What takes its place for the host memory that a local endpoint moves; null if nothing does.
+  virtual Rdma* rdma_of(uint32_t /*endpoint*/) { return nullptr; }
+  // Readies memory to be the local side of those transfers.
+  virtual Window expose_to_own(uint32_t /*endpoint*/, std::span<std::byte> /*memory*/) {
+    return {};
+  }
 
  protected:
   ~Transport() = default;

@@ -58,6 +58,14 @@ nabe_job_test(
     shapes = ["8x8"],
 )
 
+[nabe_job_test(
+    name = "endpoint_networks_" + plugin,
+    args = ["--gtest_filter=Segments.*"],
+    env = dict(SEED, NABE_ENDPOINT_NETWORKS = "2", NABE_PLUGIN = plugin),
+    program = ":behaviour_program",
+    shapes = ["2x2"],
+) for plugin in ["fabric", "ucx"]]
+
 # Neighbours share the tables of teams, some of which are made beside unshared ones.
 nabe_job_test(
     name = "large_teams",

@@ -1,5 +1,7 @@
 // Segments and endpoints: the attached one, further ones, and those in the program's own memory.
 #include <array>
+#include <chrono>
+#include <thread>
 
 #include "tests/behaviour/fixture.h"
 
@@ -116,6 +118,36 @@ TEST_F(Segments, OneInTheLibrarysMemoryIsReachedThroughAPair) {
 TEST_F(Segments, OneInTheProgramsMemoryIsReachedThroughAPair) {
   Bytes memory(300 * kKiB + 1);
   expect_reachable(new_endpoint(), &memory[1], memory.size() - 1);
+}
+
+TEST_F(Segments, ThreadsMoveDataThroughAnEndpointEach) {
+  constexpr size_t kShare = 300 * kKiB;
+  const std::array endpoints = {new_endpoint(), new_endpoint(), new_endpoint()};
+  on_threads(endpoints.size(), [&](unsigned thread) {
+    gex_TM_t pair = gex_TM_Pair(endpoints[thread], 0);
+    uint8_t* theirs = area(next(), thread * kShare);
+    for (const size_t size : {size_t{8}, 3 * kKiB, 40 * kKiB, kShare / 3}) {
+      const Bytes data = pattern(thread + size, 3 * size);
+      for (size_t at = 0; at < data.size(); at += size)
+        gex_RMA_PutNBI(pair, next(), theirs + at, &data[at], size, GEX_EVENT_DEFER, 0);
+      gex_NBI_Wait(GEX_EC_PUT, 0);
+      EXPECT_TRUE(holds(fetch(next(), theirs, data.size(), pair).data(), data));
+    }
+  });
+}
+
+TEST_F(Segments, AnEndpointsPutArrivesAfterItsSenderHasStoppedCalling) {
+  if (ranks() == 1) GTEST_SKIP() << "it needs a peer";
+  gex_TM_t pair = gex_TM_Pair(new_endpoint(), 0);
+  const Bytes data = pattern(1, kMiB);
+  for (const Rank target : near_and_far()) {
+    const auto send = [&] {
+      std::this_thread::sleep_for(std::chrono::milliseconds(5));  // for the network thread to sleep
+      gex_RMA_PutNBI(pair, target, area(target), data.data(), data.size(), GEX_EVENT_DEFER, 0);
+    };
+    while_not_polling(0, target, [&] { GASNET_BLOCKUNTIL(holds(area(target), data)); }, send);
+    gex_NBI_Wait(GEX_EC_PUT, 0);
+  }
 }
 
 TEST_F(Segments, AnEndpointTakesAnotherOnceItsOwnIsDestroyed) {

@@ -16,7 +16,7 @@ nabe_binary(
 
 [nabe_job_test(
     name = name,
-    env = env,
+    env = dict(env, NABE_ENDPOINT_NETWORKS = "2"),
     program = ":conformance",
     shapes = [shape],
 ) for name, shape, env in [

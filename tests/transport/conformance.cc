@@ -45,6 +45,10 @@ class Recorder final : public Receiver {
          payload);
   }
   bool serve(Rank /*source*/, uint64_t tag, Bytes request, Data& answer) override {
+    if (tag == kStalls) {
+      stalling = true;
+      while (stalling) std::this_thread::sleep_for(100us);
+    }
     answer = reversed(request);
     note(kServed, tag, request);
     return true;
@@ -55,6 +59,10 @@ class Recorder final : public Receiver {
   }
   void take_post(Bytes message) override { note(kPosts, load<uint32_t>(message.data()), message); }
   uint64_t collectives_begun(uint32_t /*address*/) override { return kUnknownCount; }
+
+  // A remote operation with this tag keeps its server's thread until the flag is cleared.
+  static constexpr uint64_t kStalls = UINT32_MAX;
+  std::atomic<bool> stalling = false;
 
   size_t count(Kind kind) {
     const std::lock_guard lock(mutex_);
@@ -150,6 +158,21 @@ class Contract : public testing::Test {
       }
     }
     return sent;
+  }
+
+  // Runs `work` on rank 0 while the transport's own thread is stuck in the middle of serving.
+  void while_its_thread_is_stuck(const std::function<void()>& work) {
+    const bool works = layers->job->rank() == 0;
+    meet();
+    if (works) {
+      while (!recorder.stalling) std::this_thread::sleep_for(100us);
+      work();
+      recorder.stalling = false;
+    } else {
+      const Data data = data_for(0, 8);
+      poll_until([&] { return transport.try_ask(peer, Recorder::kStalls, {data}, data.size()); });
+    }
+    await(works ? Recorder::kServed : Recorder::kAnswers, 1);
   }
 
   Engine& engine = layers->engine;
@@ -255,6 +278,41 @@ TEST_F(Contract, ThreadsSendAndPollAtOnceAndNoneWaitsForALock) {
   }
   threads.clear();
   EXPECT_EQ(waits(), waits_before);
+}
+
+// A message that has been handed over may yet use up the last of the credit.
+TEST_F(Contract, ABusyNetworkTakesAMessageButThenPromisesNoRoom) {
+  if (is_neighbour(peer)) GTEST_SKIP() << "it needs a network";
+  while_its_thread_is_stuck([&] {
+    std::byte* body = nullptr;
+    EXPECT_TRUE(transport.try_reserve(peer, Channel::kReply, 8, IfFull::kGivesUp, body));
+    EXPECT_TRUE(try_send(Channel::kReply, 1, {}, IfFull::kGivesUp));
+    EXPECT_FALSE(transport.try_reserve(peer, Channel::kReply, 8, IfFull::kGivesUp, body));
+  });
+  EXPECT_EQ(await(Recorder::kReplies, layers->job->rank()).size(), layers->job->rank());
+}
+
+TEST_F(Contract, AnEndpointsOwnNetworkMovesDataWhileTheFirstIsStuck) {
+  if (is_neighbour(peer)) GTEST_SKIP() << "it needs a network";
+  EXPECT_EQ(transport.rdma_of(0), nullptr);
+  EXPECT_NE(transport.rdma_of(1), transport.rdma_of(2));
+  EXPECT_EQ(transport.rdma_of(1), transport.rdma_of(3));
+  Data memory(300'000);
+  const Window window = transport.expose(memory, true, {});
+  const Place place = {peer._job_rank, swap(window.key), 0};
+  while_its_thread_is_stuck([&] {
+    const Data data = data_for(9, memory.size());
+    Data fetched(memory.size());
+    Counter moving = 0;
+    auto write = std::make_unique<Transfer>(Transfer{&moving});
+    auto read = std::make_unique<Transfer>(Transfer{&moving});
+    EXPECT_TRUE(transport.rdma_of(1)->try_write(place, data, write));
+    poll_until([&] { return idle(moving); });
+    EXPECT_TRUE(transport.rdma_of(2)->try_read(place, fetched, read));
+    poll_until([&] { return idle(moving); });
+    EXPECT_TRUE(fetched == data);
+  });
+  meet();
 }
 
 TEST_F(Contract, ACollectivesMessagesAreNeverRefused) {

@@ -48,7 +48,6 @@ class FakeNetwork final : public Transport, public Rdma {
   bool try_ask(const Peer&, uint64_t, Body, size_t) override { return unused(); }
   bool try_write(const Place&, Bytes, std::unique_ptr<Transfer>&) override { return unused(); }
   bool prefers_packets(Rank, size_t) override { return unused(); }
-  void answer(Rank, uint64_t, Body) override { unused(); }
   bool has_drained(Rank) override { return unused(); }
   std::optional<uint64_t> inquire(Rank, uint32_t) override { return unused(); }
 };

@@ -28,8 +28,8 @@ std::optional<bool> RemoteOperations::serve_device(Rank source, uint64_t tag, ui
   const bool pushes = service == Service::kPush;
   device::StagedTransfer transfer = {.size = relay.size, .piece_size = relay.piece_size};
   // It holds the segment, so that a program that destroys that too early frees nothing in use.
-  transfer.finished = [card, source, tag, segment] {
-    card->answer(source, tag, {bytes_of(kServed)});
+  transfer.finished = [this, source, tag, segment] {
+    transports_.to(source).answer(source, tag, {bytes_of(kServed)});
   };
   (pushes ? transfer.drain : transfer.fill) = [=](size_t offset, std::span<std::byte> buffer,
                                                   Counter& moving) {

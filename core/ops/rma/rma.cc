@@ -24,6 +24,11 @@ FarEnd Rma::far_end(bool is_put, const Target& target, const void* address, size
           reason};
 }
 
+void Rma::use_own_network(FarEnd& far, uint32_t local_endpoint) {
+  if (local_endpoint == 0 || !far.card) return;
+  if (Rdma* own = transports_.to(far.peer).rdma_of(local_endpoint)) far.card = own;
+}
+
 bool Rma::by_card(const FarEnd& far, Local local, const Completion& completion, bool immediate) {
   return engine_.with_room(far.reason, immediate, [&] {
     return try_card(*far.card, far.is_put, far.place(), local, completion);
@@ -39,7 +44,7 @@ bool Rma::by_peer(const FarEnd& far, Local local, Counter& done, bool immediate)
 bool Rma::put(const Target& target, void* to, const void* from, size_t size,
               const Completion& completion, const Reason& reason, bool immediate) {
   if (size == 0) return true;
-  const FarEnd far = far_end(true, target, to, size, reason);
+  FarEnd far = far_end(true, target, to, size, reason);
   Local data(static_cast<std::byte*>(const_cast<void*>(from)), size);
   if (involves_device(target, far.segment)) [[unlikely]]
     return with_device(far, data, target.local_endpoint, completion, immediate);
@@ -48,6 +53,7 @@ bool Rma::put(const Target& target, void* to, const void* from, size_t size,
     std::atomic_thread_fence(std::memory_order_release);
     return true;
   }
+  use_own_network(far, target.local_endpoint);
   if (!suits_card(far, size)) return by_peer(far, data, *completion.done, immediate);
 
   Counter sent = 0;
@@ -68,7 +74,7 @@ bool Rma::put(const Target& target, void* to, const void* from, size_t size,
 bool Rma::get(const Target& target, void* to, const void* from, size_t size, Counter& done,
               const Reason& reason, bool immediate) {
   if (size == 0) return true;
-  const FarEnd far = far_end(false, target, from, size, reason);
+  FarEnd far = far_end(false, target, from, size, reason);
   const Local data(static_cast<std::byte*>(to), size);
   if (involves_device(target, far.segment)) [[unlikely]]
     return with_device(far, data, target.local_endpoint, {&done}, immediate);
@@ -77,6 +83,7 @@ bool Rma::get(const Target& target, void* to, const void* from, size_t size, Cou
     std::atomic_thread_fence(std::memory_order_acquire);
     return true;
   }
+  use_own_network(far, target.local_endpoint);
   return suits_card(far, size) ? by_card(far, data, {&done}, immediate)
                                : by_peer(far, data, done, immediate);
 }

@@ -54,6 +54,7 @@ class Rma {
 
   FarEnd far_end(bool is_put, const Target& target, const void* address, size_t size,
                  const Reason& reason);
+  void use_own_network(FarEnd& far, uint32_t local_endpoint);
   bool by_card(const FarEnd& far, Local local, const Completion& completion, bool immediate);
   bool by_peer(const FarEnd& far, Local local, Counter& done, bool immediate);
 

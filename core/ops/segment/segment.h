@@ -15,6 +15,7 @@ struct Segment {
   Block block;  // the memory, or a device segment's description; empty for the program's own
   std::shared_ptr<const device::Mapped> on_device;  // null in host memory
   Window window;
+  std::vector<Window> local_windows;  // on its endpoints' own networks
 };
 
 struct Endpoint {

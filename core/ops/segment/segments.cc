@@ -66,6 +66,7 @@ Segment Segments::take_contents(Segment& segment) {
 void Segments::release(Segment contents, const char* call) {
   if (contents.on_device) on_devices_.recall(contents, call);
   contents.window = {};
+  contents.local_windows.clear();
   contents.block.discard();
 }
 
@@ -131,6 +132,9 @@ void Segments::bind(Endpoint& endpoint, Segment& segment) {
                     "the first endpoint cannot have a device segment; create another for it");
     }
     devices_.segments.add_own(directory_.me(), endpoint.index, segment.on_device);
+  } else {
+    segment.local_windows.push_back(
+        transports_.widest().expose_to_own(endpoint.index, segment.memory));
   }
   endpoint.segment = &segment;
   segment.endpoints.push_back(&endpoint);

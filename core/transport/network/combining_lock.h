@@ -6,10 +6,13 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
-#include <functional>
+#include <initializer_list>
 #include <memory>
 #include <thread>
 #include <utility>
+
+#include "core/base/bytes.h"
+#include "core/base/observed.h"
 
 namespace nabe::network {
 
@@ -50,8 +53,48 @@ class CombiningLock {
   }
 
   // The same, for a caller that has just found the lock held.
-  void hand_over(std::move_only_function<void()> work) {
-    auto* node = new Node{std::move(work), kFree};
+  template <class Work>
+  void hand_over(Work&& work) {
+    hand_over({}, [taken = std::forward<Work>(work)](Bytes) mutable { taken(); });
+  }
+  // Has work(bytes) called with a copy of the parts, joined. Both take one allocation.
+  template <class Work>
+  void hand_over(std::initializer_list<Bytes> parts, Work work) {
+    size_t size = 0;
+    for (const Bytes part : parts) size += part.size();
+    auto* node =
+        new (::operator new(sizeof(NodeFor<Work>) + size)) NodeFor<Work>(std::move(work), size);
+    std::byte* out = node->bytes();
+    for (const Bytes part : parts) out = store(out, part);
+    push(node);
+  }
+
+  Counts counts() const { return {handovers_, waits_}; }
+
+ private:
+  // Any other state is the address of the work that was left last.
+  static constexpr uintptr_t kFree = 0, kHeld = 1;
+
+  struct Node {
+    void (*run_and_free)(Node*);
+    uintptr_t next = kFree;  // a state
+  };
+  template <class Work>
+  struct NodeFor : Node {
+    NodeFor(Work&& given, size_t bytes) : Node{&finish}, work(std::move(given)), size(bytes) {}
+    std::byte* bytes() { return reinterpret_cast<std::byte*>(this + 1); }
+    static void finish(Node* node) {
+      auto* self = static_cast<NodeFor*>(node);
+      self->work(Bytes(self->bytes(), self->size));
+      std::destroy_at(self);
+      ::operator delete(self);
+    }
+
+    Work work;
+    size_t size;
+  };
+
+  void push(Node* node) {
     uintptr_t state = state_.load(std::memory_order_relaxed);
     // The release pairs with the acquire in do_left_work(), and the acquire with unlock().
     do {
@@ -61,31 +104,20 @@ class CombiningLock {
     if (state == kFree) unlock();  // this thread has become the holder
   }
 
-  Counts counts() const { return {handovers_.load(std::memory_order_relaxed), waits_}; }
-
- private:
-  // Any other state is the address of the work that was left last.
-  static constexpr uintptr_t kFree = 0, kHeld = 1;
-
-  struct Node {
-    std::move_only_function<void()> work;
-    uintptr_t next;  // a state
-  };
-
   [[gnu::noinline]] void do_left_work() {
     uintptr_t oldest = kHeld;
     for (uintptr_t left = state_.exchange(kHeld, std::memory_order_acquire); left > kHeld;)
       left = std::exchange(reinterpret_cast<Node*>(left)->next, std::exchange(oldest, left));
     while (oldest != kHeld) {
-      const std::unique_ptr<Node> node(reinterpret_cast<Node*>(oldest));
+      auto* node = reinterpret_cast<Node*>(oldest);
       oldest = node->next;
-      node->work();
-      handovers_.fetch_add(1, std::memory_order_relaxed);
+      node->run_and_free(node);
+      handovers_ += 1;
     }
   }
 
   std::atomic<uintptr_t> state_ = kFree;
-  std::atomic<uint64_t> handovers_ = 0;
+  Observed<uint64_t> handovers_;
   std::atomic<uint64_t> waits_ = 0;
 };
 

@@ -19,8 +19,11 @@ constexpr auto kShortestNap = 20us;
 }  // namespace
 
 bool NetworkTransport::try_to_listen() {
-  if (plugin_.info().wait_fd < 0 || has_backlog() || !plugin_.may_sleep()) return false;
+  if (plugin_.info().wait_fd < 0 || has_backlog() || further_are_busy() || !plugin_.may_sleep())
+    return false;
   standby_.listen();
+  std::atomic_thread_fence(std::memory_order_seq_cst);  // pairs with note_further_transfer()
+  if (further_are_busy()) standby_.attend(Clock::now());
   return true;
 }
 
@@ -35,12 +38,13 @@ void NetworkTransport::run_thread(const std::stop_token& stop) {
       continue;
     }
 
-    bool moved = false;
+    bool moved = poll_further(true);
     bool listens = false;
     if (const Lock lock(lock_, std::try_to_lock); lock) {
       sender_.note_left_behind();
       flush();
-      moved = pump() || (std::exchange(readable, false) && std::exchange(transfer_refused_, false));
+      moved |=
+          pump() || (std::exchange(readable, false) && std::exchange(transfer_refused_, false));
       listens = !moved && try_to_listen();
     }
     empty_looks = moved || listens ? 0 : empty_looks + 1;

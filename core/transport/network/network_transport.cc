@@ -19,9 +19,12 @@ constexpr auto kLongestHold = 400ms;
 struct Quiet {
   uint32_t countdown;  // until the next look
   uint32_t skipped;
+  uint32_t polls;
   uint64_t work;  // its useful polls, at the last look
 };
 [[gnu::tls_model("initial-exec")]] constinit thread_local Quiet quiet = {};
+// The further network on which this thread last started a transfer.
+[[gnu::tls_model("initial-exec")]] constinit thread_local size_t latest_further = 0;
 
 }  // namespace
 
@@ -36,6 +39,11 @@ NetworkTransport::NetworkTransport(Job& job, const LocalCpus& local, Engine& eng
       sender_(plugin_, expected_.secret, job.rank(), job.settings().queue_depth * kCreditPerSlot),
       quiet_interval_(plugin_.is_software() ? kQuietInterval : 1),
       standby_(plugin_.info().wait_fd) {
+  // Opening changes the environment for a moment, which is not safe once the program has threads.
+  with_signals_blocked([&] {
+    for (size_t index = 0; index < job.settings().endpoint_networks; ++index)
+      further_.emplace_back(plugin_, [this, index] { note_further_transfer(index); });
+  });
   engine.attach(Engine::kNetwork, *this);
   engine.want(Engine::kNetwork, true);
   thread_ = start_stoppable_thread("network", std::bind_front(&NetworkTransport::run_thread, this));
@@ -47,6 +55,33 @@ Window NetworkTransport::expose(std::span<std::byte> memory, bool writable,
   Window window = plugin_.expose(memory, writable, device);
   window.handle.get_deleter().rdma = this;
   return window;
+}
+
+EndpointNetwork* NetworkTransport::rdma_of(uint32_t endpoint) {
+  return endpoint == 0 || further_.empty() ? nullptr : &further_[(endpoint - 1) % further_.size()];
+}
+
+Window NetworkTransport::expose_to_own(uint32_t endpoint, std::span<std::byte> memory) {
+  EndpointNetwork* own = rdma_of(endpoint);
+  return own ? own->expose(memory) : Window();
+}
+
+// The network thread must move the transfer on if the program goes to compute.
+void NetworkTransport::note_further_transfer(size_t index) {
+  latest_further = index;
+  std::atomic_thread_fence(std::memory_order_seq_cst);  // pairs with try_to_listen()
+  if (standby_.listening()) lock_.run([this] { note_work_started(); });
+}
+
+bool NetworkTransport::poll_further(bool all) {
+  if (!all) return further_[latest_further % further_.size()].poll();
+  bool moved = false;
+  for (EndpointNetwork& network : further_) moved |= network.poll();
+  return moved;
+}
+
+bool NetworkTransport::further_are_busy() const {
+  return std::ranges::any_of(further_, &EndpointNetwork::is_busy);
 }
 
 void NetworkTransport::withdraw(nabe_net_window* window) {
@@ -61,6 +96,7 @@ void NetworkTransport::close() {
   for (Stopwatch waited; !lock_.try_lock(); std::this_thread::sleep_for(20us)) {
     if (waited.elapsed() > kLongestHold) return;
   }
+  for (EndpointNetwork& network : further_) network.close();
   plugin_.close();
 }
 
@@ -78,7 +114,8 @@ bool NetworkTransport::due() {
 }
 
 bool NetworkTransport::poll(Scope scope) {
-  bool moved = false;
+  // A thread leaves other threads' networks alone, except now and then.
+  bool moved = !further_.empty() && poll_further(++quiet.polls % kQuietInterval == 0);
   if (due()) {
     if (const Lock lock(lock_, std::try_to_lock); lock) {
       const Clock::time_point now = Clock::now();
@@ -87,7 +124,7 @@ bool NetworkTransport::poll(Scope scope) {
       // A rare poll of a quiet network is not worth taking it from the thread.
       const bool attends = heat_ != 0 || !standby_.listening();
       if (has_backlog()) {
-        if (paused || now - kLongestBundling > sender_.oldest()) moved = flush();
+        if (paused || now - kLongestBundling > sender_.oldest()) moved |= flush();
       } else if (heat_ != 0) {
         heat_ = heat_ - 1;
       }

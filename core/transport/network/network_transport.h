@@ -8,8 +8,7 @@
 
 #include "core/health/inquiry.h"
 #include "core/transport/network/arrivals.h"
-#include "core/transport/network/combining_lock.h"
-#include "core/transport/network/plugin.h"
+#include "core/transport/network/endpoint_network.h"
 #include "core/transport/network/standby.h"
 
 namespace nabe::network {
@@ -38,6 +37,8 @@ class NetworkTransport final : public Transport, public Rdma {
   }
   Window expose(std::span<std::byte> memory, bool writable, std::optional<int> device) override;
   Rdma* rdma_for(const nabe_net_key& key) override { return is_exposed(key) ? this : nullptr; }
+  EndpointNetwork* rdma_of(uint32_t endpoint) override;
+  Window expose_to_own(uint32_t endpoint, std::span<std::byte> memory) override;
 
   bool try_write(const Place& place, Bytes from, std::unique_ptr<Transfer>& transfer) override;
   bool try_read(const Place& place, std::span<std::byte> to,
@@ -69,25 +70,20 @@ class NetworkTransport final : public Transport, public Rdma {
   // Polls after any traffic before the network counts as quiet.
   static constexpr uint32_t kHeat = 256;
 
-  // A read or a write, which its Transfer describes further.
-  struct Access {
-    bool writes;
-    Place place;
-    std::span<std::byte> local;
-  };
-
   // send.cc
   bool may_hand_over(Class kind, size_t bytes);
   bool try_record(Rank rank, Class kind, uint64_t tag, Body body, size_t bytes);
   void send_at_once(Rank rank, Class kind, uint64_t tag, Body body);
   bool try_transfer(const Access& access, std::unique_ptr<Transfer>& transfer);
-  bool start(const Access& access, Transfer& transfer);
   void charge_for_message(const Transfer& transfer);
   bool flush();
-  bool has_backlog() const { return sender_.holds_packets() || !unstarted_.empty(); }
+  bool has_backlog() const { return sender_.holds_packets() || !transfers_.empty(); }
   void note_work_started();
   // network_transport.cc
   bool due();
+  void note_further_transfer(size_t index);
+  bool poll_further(bool all);
+  bool further_are_busy() const;
   // receive.cc
   static nabe_net_events events_for(NetworkTransport* transport);
   bool pump();
@@ -113,7 +109,7 @@ class NetworkTransport final : public Transport, public Rdma {
   Plugin plugin_;
   Sender sender_;
   Reassembly reassembly_;
-  std::deque<std::pair<Access, std::unique_ptr<Transfer>>> unstarted_;  // handed over, and refused
+  TransferQueue transfers_{plugin_};
   std::vector<std::pair<Rank, RecordHeader>> set_aside_;  // until the end of this poll
   std::vector<std::byte> bodies_;                         // theirs
   std::vector<std::byte> answer_;
@@ -126,6 +122,7 @@ class NetworkTransport final : public Transport, public Rdma {
   std::array<std::atomic<size_t>, kCreditClasses> handed_over_ = {};  // bytes not yet taken up
   Observed<uint32_t> heat_;
   uint32_t quiet_interval_;
+  std::deque<EndpointNetwork> further_;
 
   Standby standby_;
   std::jthread thread_;  // last, so that it ends first

@@ -24,29 +24,41 @@ struct Objection {
 
 Plugin::Plugin(Job& job, const LocalCpus& local, const nabe_net_events& events,
                std::function<void()> peer_found)
-    : job_(job) {
-  const std::string ip = job.ip().text();
-  std::vector<nabe_net_cpus> cpus(local.sets.size());
-  std::ranges::transform(local.sets, cpus.begin(),
+    : job_(job), ip_(job.ip().text()), cpus_(local.sets.size()) {
+  std::ranges::transform(local.sets, cpus_.begin(),
                          [](const CpuSet& set) { return std::bit_cast<nabe_net_cpus>(set); });
-  open_best(job, {.provider = nullptr,
-                  .peers = job.size(),
-                  .loopback_only = job.layout().loopback_suffices,
-                  .packet_size = kMaxPacket,
-                  .events = events,
-                  .ip = ip.c_str(),
-                  .first_port = job.settings().ports.first,
-                  .last_port = job.settings().ports.last,
-                  .host_cpus = cpus.data(),
-                  .host_ranks = static_cast<uint32_t>(cpus.size()),
-                  .host_index = local.mine});
-  addresses_ = std::make_unique<AddressBook>(job, info_, std::move(peer_found));
+  options_ = {.provider = nullptr,
+              .peers = job.size(),
+              .loopback_only = job.layout().loopback_suffices,
+              .packet_size = kMaxPacket,
+              .events = events,
+              .ip = ip_.c_str(),
+              .first_port = job.settings().ports.first,
+              .last_port = job.settings().ports.last,
+              .host_cpus = cpus_.data(),
+              .host_ranks = static_cast<uint32_t>(cpus_.size()),
+              .host_index = local.mine};
+  open_best(job);
+  addresses_ = std::make_shared<AddressBook>(job, info_, std::move(peer_found));
+}
+
+Plugin::Plugin(const Plugin& first, const nabe_net_events& events)
+    : job_(first.job_),
+      plugin_(first.plugin_),
+      plugin_name_(first.plugin_name_),
+      provider_(first.provider_),
+      grade_(first.grade_),
+      options_(first.options_),
+      addresses_(first.addresses_) {
+  options_.events = events;
+  if (plugin_->open(&options_, &net_, &info_, &error_) != NABE_PLUGIN_OK)
+    throw std::runtime_error(format_text("%s; lower NABE_ENDPOINT_NETWORKS", error_.text));
 }
 
 // All ranks try the best provider that any of them offers, until one opens on all.
-void Plugin::open_best(Job& job, nabe_net_options options) {
+void Plugin::open_best(Job& job) {
   Offers offers(job.rank(), network_plugins(job.settings()), job.plugin_folders(),
-                options.loopback_only);
+                options_.loopback_only);
   for (std::string setbacks;;) {
     const Offer offer = job.agree(offers.best(), Offer::better);
     if (offer.rank == kNoRank) {
@@ -56,14 +68,14 @@ void Plugin::open_best(Job& job, nabe_net_options options) {
     plugin_name_ = offer.plugin.str();
     provider_ = offer.provider.str();
     grade_ = offer.grade;
-    options.provider = provider_.c_str();
+    options_.provider = provider_.c_str();
     info_ = {};
     std::string why_not;
     plugin_ = offers.plugin_for(offer, why_not);
     for_devices_ = plugin_ ? net::device_table_of(plugin_) : nullptr;
     if (for_devices_) for_devices_->want_devices(job.settings().gpudirect);
     const bool opened =
-        plugin_ && plugin_->open(&options, &net_, &info_, &error_) == NABE_PLUGIN_OK;
+        plugin_ && plugin_->open(&options_, &net_, &info_, &error_) == NABE_PLUGIN_OK;
 
     const std::string name =
         format_text("provider %s of plugin %s", provider_.c_str(), plugin_name_.c_str());
@@ -84,13 +96,14 @@ void Plugin::open_best(Job& job, nabe_net_options options) {
 }
 
 uint64_t Plugin::add_peer(Rank rank) {
+  if (const auto known = peers_.find(rank); known != peers_.end()) return known->second;
   uint64_t peer = NABE_NET_NO_PEER;
   if (polling_) return peer;
   const void* address = guarded(nullptr, [&] { return addresses_->find(rank); });
   if (!address) return peer;
   if (plugin_->add_peer(net_, address, &peer, &error_) != NABE_PLUGIN_OK)
     fail(nullptr, "cannot reach %s: %s", describe(rank).c_str(), error_.text);
-  peers_.emplace_back(peer, rank);
+  peers_.emplace(rank, peer);
   return peer;
 }
 
@@ -138,12 +151,12 @@ bool Plugin::accepted(nabe_plugin_status status, uint64_t peer) const {
 void Plugin::report(uint64_t peer, const char* why) const {
   const HostState& host_state = job_.host_state();
   if (host_state.turns_out_to_be_ending()) return;
-  const auto known = std::ranges::find(peers_, peer, &std::pair<uint64_t, Rank>::first);
+  const auto known = std::ranges::find(peers_, peer, &std::pair<const Rank, uint64_t>::second);
   if (known == peers_.end()) fail(nullptr, "provider %s failed: %s", provider_.c_str(), why);
   // Nothing is lost if this rank has left, and so only answers, and the peer no longer exists.
-  const RankState* record = host_state.find(known->second);
+  const RankState* record = host_state.find(known->first);
   if (job_.record().phase == Phase::kGone && record && record->ended) return;
-  fail(nullptr, "cannot reach %s: %s", describe(known->second).c_str(), why);
+  fail(nullptr, "cannot reach %s: %s", describe(known->first).c_str(), why);
 }
 
 std::string Plugin::describe(Rank rank) const {

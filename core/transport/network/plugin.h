@@ -18,6 +18,8 @@ class Plugin final : public Wire {
   // Throws.
   Plugin(Job& job, const LocalCpus& local, const nabe_net_events& events,
          std::function<void()> peer_found);
+  // Opens the provider of `first` again. That one outlives this. Throws.
+  Plugin(const Plugin& first, const nabe_net_events& events);
   Plugin(const Plugin&) = delete;
   ~Plugin() { close(); }
 
@@ -26,10 +28,13 @@ class Plugin final : public Wire {
   const std::string& provider() const { return provider_; }
   // Whether a poll is likely to be a system call.
   bool is_software() const { return grade_ == NABE_NET_SOFTWARE; }
+  // Up to here, transfers in a burst are quicker in shared packets. Without a card, each would cost
+  // system calls.
+  size_t most_shared() const { return is_software() ? 32000 : 4096; }
   const AddressBook& addresses() const { return *addresses_; }
 
   size_t packet_size() const override { return info_.packet_size; }
-  uint64_t add_peer(Rank rank) override;
+  uint64_t add_peer(Rank rank) override;  // once; later calls give the same
   // Each returns false when the plugin has no room now.
   bool send(uint64_t peer, Bytes packet) override;
   bool write(uint64_t peer, nabe_net_key key, uint64_t offset, std::span<const std::byte> from,
@@ -49,7 +54,7 @@ class Plugin final : public Wire {
   std::string describe(Rank rank) const;
 
  private:
-  void open_best(Job& job, nabe_net_options options);
+  void open_best(Job& job);
   bool accepted(nabe_plugin_status status, uint64_t peer) const;
 
   const Job& job_;
@@ -62,8 +67,11 @@ class Plugin final : public Wire {
   bool polling_ = false;
   nabe_net_info info_ = {};
   nabe_plugin_error error_ = {};
-  std::unique_ptr<AddressBook> addresses_;
-  std::vector<std::pair<uint64_t, Rank>> peers_;
+  std::string ip_;
+  std::vector<nabe_net_cpus> cpus_;
+  nabe_net_options options_ = {};
+  std::shared_ptr<AddressBook> addresses_;
+  std::unordered_map<Rank, uint64_t> peers_;
 };
 
 }  // namespace nabe::network

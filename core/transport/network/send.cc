@@ -8,16 +8,6 @@ namespace {
 
 constexpr size_t kMostHandedOver = size_t{64} << 10;  // for each class, besides one more record
 constexpr size_t kTransferBytes = 256;                // what a transfer counts as
-// Up to here, transfers in a burst share packets. Without a card, each would cost system calls.
-constexpr size_t kMostShared = 4096;
-constexpr size_t kMostSharedInSoftware = 32000;
-
-std::vector<std::byte> joined(Body body) {
-  std::vector<std::byte> whole(size_of(body));
-  std::byte* out = whole.data();
-  for (const Bytes part : body) out = store(out, part);
-  return whole;
-}
 
 unsigned index_of(Class kind) { return static_cast<unsigned>(kind); }
 
@@ -56,7 +46,7 @@ bool NetworkTransport::try_record(Rank rank, Class kind, uint64_t tag, Body body
     return sent;
   }
   if (!may_hand_over(kind, record_bytes(bytes))) return false;
-  lock_.hand_over([=, this, whole = joined(body)] {
+  lock_.hand_over(body, [=, this](Bytes whole) {
     sender_.send(rank, kind, tag, {whole}, bytes);
     handed_over_[index_of(kind)] -= record_bytes(bytes);
     note_work_started();
@@ -71,19 +61,19 @@ void NetworkTransport::send_at_once(Rank rank, Class kind, uint64_t tag, Body bo
     note_work_started();
   };
   if (const Lock lock(lock_, std::try_to_lock); lock) return send(body);
-  lock_.hand_over([send, whole = joined(body)] { send({whole}); });
+  lock_.hand_over(body, [send](Bytes whole) { send({whole}); });
 }
 
 // Threads that use the network at once are best served by shared packets.
 bool NetworkTransport::prefers_packets(Rank rank, size_t size) {
-  if (size > (plugin_.is_software() ? kMostSharedInSoftware : kMostShared)) return false;
+  if (size > plugin_.most_shared()) return false;
   const Lock lock(lock_, std::try_to_lock);
   return !lock || sender_.in_burst(rank);
 }
 
 bool NetworkTransport::try_write(const Place& place, Bytes from,
                                  std::unique_ptr<Transfer>& transfer) {
-  return try_transfer({true, place, {const_cast<std::byte*>(from.data()), from.size()}}, transfer);
+  return try_transfer(Access::writing(place, from), transfer);
 }
 
 bool NetworkTransport::try_read(const Place& place, std::span<std::byte> to,
@@ -96,7 +86,9 @@ bool NetworkTransport::try_transfer(const Access& access, std::unique_ptr<Transf
   const Class kind = credit_for(*transfer);
   if (lock) {
     const bool started = (transfer->rank == kNoRank || sender_.has_room(transfer->rank, kind)) &&
-                         start(access, *transfer);
+                         transfers_.try_start(access, *transfer);
+    transfer_refused_ |= !started;
+    if (started) sender_.note_departure(access.place.rank);
     note_work_started();
     if (!started) return false;
   } else if (!may_hand_over(kind, kTransferBytes)) {
@@ -110,22 +102,11 @@ bool NetworkTransport::try_transfer(const Access& access, std::unique_ptr<Transf
   }
   lock_.hand_over([=, this, taken = std::move(transfer)] mutable {
     charge_for_message(*taken);
-    unstarted_.emplace_back(access, std::move(taken));
+    transfers_.keep(access, std::move(taken));
     flush();
     note_work_started();
   });
   return true;
-}
-
-bool NetworkTransport::start(const Access& access, Transfer& transfer) {
-  const auto& [rank, key, offset] = access.place;
-  const uint64_t peer = sender_.peer(rank);
-  const bool started = peer != NABE_NET_NO_PEER &&
-                       (access.writes ? plugin_.write(peer, key, offset, access.local, &transfer)
-                                      : plugin_.read(peer, key, offset, access.local, &transfer));
-  transfer_refused_ |= !started;
-  if (started) sender_.note_departure(rank);
-  return started;
 }
 
 void NetworkTransport::charge_for_message(const Transfer& transfer) {
@@ -133,19 +114,11 @@ void NetworkTransport::charge_for_message(const Transfer& transfer) {
     sender_.charge(transfer.rank, credit_for(transfer), record_bytes(transfer.message.size()));
 }
 
-// Each waiting transfer gets one try, so that a slow peer's hold up no other's.
 bool NetworkTransport::flush() {
-  bool moved = sender_.flush();
-  for (size_t left = unstarted_.size(); left != 0; --left, unstarted_.pop_front()) {
-    auto& [access, transfer] = unstarted_.front();
-    if (start(access, *transfer)) {
-      handed_over_[index_of(credit_for(*transfer.release()))] -= kTransferBytes;
-      moved = true;
-    } else {
-      unstarted_.emplace_back(access, std::move(transfer));
-    }
-  }
-  return moved;
+  const bool sent = sender_.flush();
+  return transfers_.retry([this](const Transfer& started) {
+    handed_over_[index_of(credit_for(started))] -= kTransferBytes;
+  }) || sent;
 }
 
 // It comes after the sending, which its system calls would otherwise delay.
