@@ -90,7 +90,9 @@ class LaneWriter {
       if (arena_limit_ != arena_next_)
         prefetch_for_write(arena_ + (arena_next_ & (arena_size_ - 1)));
     }
-    publish(target, position, tag, size_word);
+    target.size = size_word;
+    target.tag = tag;
+    target.stamp.store(position + 1, std::memory_order_release);
   }
 
   void cancel() { __atomic_store_n(&next_, next_ - 1, __ATOMIC_RELEASE); }
@@ -118,21 +120,20 @@ class LaneWriter {
   std::span<std::byte> arena() const { return {arena_, arena_size_}; }
 
   // Reserves, calls fill(body) and commits, for a body that fits a slot; false without credit.
-  // In a stream it also takes a line well ahead from the reader, so that its store will not wait.
+  // The tag is what `fill` returns.
   template <class Fill>
-  [[gnu::always_inline]] bool post(uint64_t tag, uint32_t size, bool streaming, Fill&& fill) {
+  [[gnu::always_inline]] bool post(uint32_t size, Fill&& fill) {
     const uint32_t position = next_;
-    const int32_t room = claim(position);
-    if (room <= 0) [[unlikely]]
+    if (claim(position) <= 0) [[unlikely]]
       return false;
-    if (streaming && room > kAhead) prefetch_for_write(&slot(position + kAhead));
     Lane::Slot& target = slot(position);
-    fill(target.body.data());
-    publish(target, position, tag, size);
+    target.size = size;
+    target.tag = fill(target.body.data());
+    target.stamp.store(position + 1, std::memory_order_release);
     return true;
   }
 
-  // Starts taking a free slot's line from the reader.
+  // Starts taking a free slot's line from the reader: the next, or in a stream one well ahead.
   void warm(bool ahead = false) const {
     const int32_t distance = ahead ? kAhead : 0;
     if (room_from(next_) > distance) prefetch_for_write(&slot(next_ + distance));
@@ -169,11 +170,6 @@ class LaneWriter {
     if (room <= 0) [[unlikely]]
       __atomic_store_n(&next_, position, __ATOMIC_RELAXED);
     return room;
-  }
-  static void publish(Lane::Slot& slot, uint32_t position, uint64_t tag, uint32_t size) {
-    slot.size = size;
-    slot.tag = tag;
-    slot.stamp.store(position + 1, std::memory_order_release);
   }
   Lane::Credit collect_credit() {
     // Pairs with the release in LaneReader::return_credit().
@@ -228,7 +224,7 @@ class LaneReader {
     uint32_t position = first;
     do {
       Lane::Slot& slot = slots[position & mask];
-      // Pairs with the release in LaneWriter::publish().
+      // Pairs with the release in LaneWriter::commit() and post().
       if (slot.stamp.load(std::memory_order_acquire) != position + 1) break;
       Message message = {slot.tag, {slot.body.data(), slot.size}};
       bool owes = (++position & (mask / 4)) == 0;
@@ -254,7 +250,7 @@ class LaneReader {
     watch_.move_to(lane_->slots[position & mask_].stamp, position + 1);
   }
   bool published(uint32_t position) const {
-    // Pairs with the release in LaneWriter::publish().
+    // Pairs with the release in LaneWriter::commit() and post().
     return lane_->slots[position & mask_].stamp.load(std::memory_order_acquire) == position + 1;
   }
   void return_credit(uint32_t position) {

@@ -14,6 +14,9 @@ nabe_library(
         "front.h",
         ":headers",
     ],
+    # Otherwise GCC merges the checks of a send, and spills registers to hold them. Each store that a
+    # send makes slows a stream.
+    copts = ["--param=logical-op-non-short-circuit=0"],
     includes = ["include"],
     local_defines = ["GASNET_PAR"],
     visibility = ["//core/api:__subpackages__"],

@@ -46,8 +46,9 @@ class Messenger {
   [[gnu::always_inline]] int send_inline(
       Channel channel, const Peer& peer, const Outgoing& message, bool immediate,
       Otherwise&& otherwise, Sent&& on_sent = [] {}) {
-    ShmTransport::Route* route =
-        ShmTransport::try_lane<kMost>(peer, channel, frame_of(channel, message));
+    const Frame frame = {
+        tag_without_source(channel, message), payload_of(message), {}, message.words};
+    ShmTransport::Route* route = ShmTransport::try_lane<kMost>(peer, channel, frame, from_me_);
     if (!route) [[unlikely]]
       return otherwise();
     on_sent();
@@ -102,10 +103,11 @@ class Messenger {
   friend class Draft;
 
   bool is_self(const Peer& peer) const { return peer._job_rank == from_me_.source(); }
+  static Tag tag_without_source(Channel channel, const Outgoing& message) {
+    return Tag(0, message.handler, message.kind | trait_of(channel), message.args, message.ends);
+  }
   Tag tag_of(Channel channel, const Outgoing& message) const {
-    return Tag(from_me_.bits() |
-               Tag(0, message.handler, message.kind | trait_of(channel), message.args, message.ends)
-                   .bits());
+    return Tag(from_me_.bits() | tag_without_source(channel, message).bits());
   }
   static Bytes payload_of(const Outgoing& message) {
     return {static_cast<const std::byte*>(message.payload), message.size};

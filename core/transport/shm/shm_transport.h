@@ -24,30 +24,34 @@ class ShmTransport final : public Transport {
   // The inline path, which takes no lock and makes no system call. It sends a body of at most kMost
   // bytes to a neighbour, through a lane that this thread has leased and that has room. It returns
   // that route, whose bell the caller rings; otherwise null, and try_send() is needed.
+  //
+  // A stream's speed is set by how many stores a message takes, since they queue behind the slot's
+  // cache miss. So the tag's `source` is added last, which keeps a register from being spilt.
   template <size_t kMost>
   [[gnu::always_inline]] static Route* try_lane(const Peer& peer, Channel channel,
-                                                const am::Frame& frame) {
+                                                const am::Frame& frame, const am::Tag& source) {
     const size_t size = frame.size();
     if (!is_neighbour(peer)) [[unlikely]]
       return nullptr;
-    if (frame.payload.size() > std::min(kMost, am::kMaxMedium) || size > kMost) [[unlikely]]
+    if (frame.payload.size() > std::min(kMost, am::kMaxMedium)) [[unlikely]]
+      return nullptr;
+    if (size > kMost) [[unlikely]]
       return nullptr;
     Route& route = route_to(peer, channel);
     const auto fill = [&](std::byte* body) __attribute__((always_inline)) {
       am::write_words(store(body, frame.payload), frame.words);
+      return frame.tag.bits() | source.bits();
     };
-    const bool streaming = is_streaming();
     if (size <= pshm::Lane::Slot::kInline) {
-      if (!route.lane.post(frame.tag.bits(), size, streaming, fill)) [[unlikely]]
+      if (!route.lane.post(size, fill)) [[unlikely]]
         return nullptr;
     } else {
       std::byte* body = route.lane.reserve(size);
       if (!body) [[unlikely]]
         return nullptr;
-      fill(body);
-      route.lane.commit(frame.tag.bits(), size, size);
-      if (streaming) route.lane.warm(true);
+      route.lane.commit(fill(body), size, size);
     }
+    if (is_streaming()) route.lane.warm(true);
     return &route;
   }
 
