@@ -64,7 +64,7 @@ class WaitPolicy {
   // How many looks in a row must find a shortage. A rank that waits can look busy for a moment, and
   // the kernel counts a thread that ran briefly as runnable for up to a time slice.
   static constexpr uint32_t kLeastShortagesInJob = 2;
-  static constexpr uint32_t kLeastShortages = 5;
+  static constexpr uint32_t kLeastShortages = 4;
   static constexpr int64_t kLongestSpin = 500'000;
   static constexpr int64_t kPoliteYieldTime = 20'000;  // under GASNET_WAIT_BLOCK
   // About what each further rank on a CPU adds to a yield, if that rank only waits too.
@@ -137,7 +137,7 @@ class WaitPolicy {
       wait.next_look = 0;
       return Rest::kSleep;
     }
-    wait.next_look = wait.since + std::min(2 * age, vigil);
+    wait.next_look = wait.since + std::min(3 * age, vigil);
     return Rest::kYield;
   }
 

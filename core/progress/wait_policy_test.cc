@@ -61,14 +61,14 @@ TEST_F(Waits, SpinOnlyWithACpuToThemselves) {
 
 TEST_F(Waits, StayAwakeUntilAWakingIsLittleBesideTheWait) {
   EXPECT_EQ(yields_before_sleep(kMicrosecond), 70'000);
-  EXPECT_LE(looks, 7) << "each look at the host is slow";
+  EXPECT_LE(looks, 5) << "each look at the host is slow";
   now += kMillisecond;
   EXPECT_EQ(choose(), Rest::kSleep) << "a wait that has slept goes on sleeping";
 }
 
 TEST_F(Waits, SleepSoonWhereTheJobNeedsTheCpu) {
   shortage = Shortage::kInJob;
-  EXPECT_EQ(yields_before_sleep(kMicrosecond), 1400);
+  EXPECT_EQ(yields_before_sleep(kMicrosecond), 2100);
   EXPECT_EQ(yields_before_sleep(kMicrosecond), 700);
   shortage = Shortage::kNone;
   EXPECT_EQ(choose(), Rest::kSleep);
@@ -81,7 +81,7 @@ TEST_F(Waits, SleepSoonWhereTheyAreInTheWayOfAnExchange) {
 
 TEST_F(Waits, SleepSoonWhereTheHostStaysBusyButNotForAThreadThatPassesThrough) {
   shortage = Shortage::kOnHost;
-  EXPECT_EQ(yields_before_sleep(kMicrosecond), 11'200);
+  EXPECT_EQ(yields_before_sleep(kMicrosecond), 18'900);
   EXPECT_EQ(yields_before_sleep(kMicrosecond), 700);
   shortage = Shortage::kNone;
   EXPECT_EQ(yields_before_sleep(kMicrosecond), 70'000);
