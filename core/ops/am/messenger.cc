@@ -51,13 +51,6 @@ int Messenger::finish_inline(pshm::Doorbell& bell, bool poll) {
   return 0;
 }
 
-void Messenger::deliver_at_once(Channel channel, Tag tag, std::span<std::byte> body) {
-  const HandlerScope scope(channel);
-  handlers_.deliver({tag.bits(), body});
-  HandlerScope::account(channel, 1);
-  engine_.ring();  // another thread may be waiting for it
-}
-
 void Messenger::send_to_self(Channel channel, Tag tag, Bytes payload, std::span<const Arg> words) {
   copy_to_self(channel, {tag, payload, {}, words});
 }

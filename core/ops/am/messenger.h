@@ -60,12 +60,12 @@ class Messenger {
   // found no room.
   [[gnu::always_inline]] bool send(Channel channel, const Peer& peer, const Outgoing& message,
                                    const SendOptions& options) {
+    if (is_self(peer) && message.kind != kLong && message.size <= kMaxMedium) {
+      send_to_self(channel, tag_of(channel, message), payload_of(message), message.words);
+      finish(channel, message.size, options);
+      return true;
+    }
     const auto slowly = [&] [[gnu::always_inline]] {
-      if (is_self(peer) && message.kind != kLong && message.size <= kMaxMedium) {
-        send_to_self(channel, tag_of(channel, message), payload_of(message), message.words);
-        finish(channel, message.size, options);
-        return false;
-      }
       // Copies, so that the fast path keeps the originals in registers.
       return !send_by_transport(channel, peer, Outgoing(message), SendOptions(options));
     };
@@ -156,7 +156,12 @@ class Messenger {
   bool send_frame(Channel channel, const Peer& peer, const Frame& frame,
                   const SendOptions& options);
   // GASNet's clients count on a message to their own rank being handled before the send returns.
-  void deliver_at_once(Channel channel, Tag tag, std::span<std::byte> body);
+  [[gnu::always_inline]] void deliver_at_once(Channel channel, Tag tag, std::span<std::byte> body) {
+    const HandlerScope scope(channel);
+    handlers_.deliver({tag.bits(), body});
+    HandlerScope::account(channel, 1);
+    engine_.ring();  // another thread may be waiting for it
+  }
   void copy_to_self(Channel channel, const Frame& frame);
   void send_to_self(Channel channel, Tag tag, Bytes payload, std::span<const Arg> words);
   [[noreturn]] static void fail_reply(const Token* token, const char* call);
