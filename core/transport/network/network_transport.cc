@@ -148,11 +148,14 @@ void NetworkTransport::resting(bool to_sleep) {
     if (heat_ == 0) heat_ = 1;
     return;
   }
-  lock_.run([this] {
-    heat_ = 0;
-    flush();
-    if (!try_to_listen()) standby_.abandon();
-  });
+  if (heat_ == 0 && standby_.listening()) return;
+  // This is not handed over, since many sleepers could keep the holder at it for ever. Whoever has
+  // the lock leaves the network thread listening, or with its alarm set.
+  const Lock lock(lock_, std::try_to_lock);
+  if (!lock) return;
+  heat_ = 0;
+  flush();
+  if (!try_to_listen()) standby_.abandon();
 }
 
 }  // namespace nabe::network
