@@ -73,7 +73,7 @@ class WaitPolicy {
   static constexpr int64_t kLongestFairYield = 700'000;
   // A plain put wakes nobody, so a sleeper must look again by itself.
   static constexpr int64_t kShortestSleep = 100'000;
-  static constexpr int64_t kLongestSleep = 4'000'000;  // for each rank that shares a CPU
+  static constexpr int64_t kLongestSleep = 4'000'000;  // for each thread that shares a CPU
   static constexpr int64_t kLongestCrowdedSleep = 100'000'000;
   // A sleep lasts about this much longer than it was asked to.
   static constexpr int64_t kOversleep = 80'000;
@@ -154,10 +154,12 @@ class WaitPolicy {
     const int64_t age = now - wait.since;
     if (!announced && age >= kVigil && !polite_ && has_own_cpu(company))
       return std::min(age / 600 - kOversleep, kLongestSleep);
-    // Between them, the threads that stand aside look about once in the shortest sleep.
-    const int64_t longest = wait.lag == Wait::kAside ? kShortestSleep * (company.resting + 1)
-                                                     : kLongestSleep * sharers_;
-    return std::clamp(age / 4, kShortestSleep, std::min(longest, kLongestCrowdedSleep));
+    // The more threads there are without a CPU, the less often each looks.
+    const int64_t threads = has_own_cpu(company) ? 1 : company.resting + 1;
+    const int64_t shortest = std::min(kShortestSleep * threads, kLongestCrowdedSleep);
+    if (wait.lag == Wait::kAside) return std::clamp(age / 4, kShortestSleep, shortest);
+    return std::clamp(age / 4, shortest,
+                      std::min(kLongestSleep * (sharers_ + threads - 1), kLongestCrowdedSleep));
   }
 
   // A sleeper that is woken runs at once, whereas a yield to a thread that computes lasts its whole

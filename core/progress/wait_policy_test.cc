@@ -165,6 +165,14 @@ TEST_F(Waits, OtherwiseSleepForAQuarterOfTheTimeWaitedWithinLimits) {
   EXPECT_EQ(sleep_time_at(9000 * kMillisecond), 100 * kMillisecond);
 }
 
+TEST_F(Waits, SleepForLongerTheMoreThreadsOfTheirProcessAreIdle) {
+  company.resting = 9;
+  EXPECT_EQ(sleep_time_at(0), kMillisecond);
+  EXPECT_EQ(sleep_time_at(9000 * kMillisecond), 40 * kMillisecond);
+  company.resting = 5000;
+  EXPECT_EQ(sleep_time_at(0), 100 * kMillisecond);
+}
+
 TEST_F(Waits, GoOnYieldingAfterOneSlowYield) {
   yield(3 * kMillisecond);
   EXPECT_GT(yields_before_sleep(kMicrosecond), 0);

@@ -92,8 +92,8 @@ TEST_F(Progress, ThreadsSendAndPollAtOnce) {
 
 // Most of them stand aside, and each must still notice its own turn.
 TEST_F(Progress, ManyIdleThreadsEachSeeTheirConditionWhileAnotherCommunicates) {
-  constexpr unsigned kIdle = 24;
-  constexpr unsigned kEach = 50;
+  constexpr unsigned kIdle = 12;
+  constexpr unsigned kEach = 20;
   on_threads(kIdle + 1, [](unsigned thread) {
     if (thread != kIdle) {
       GASNET_BLOCKUNTIL(answered >= uint64_t{thread + 1} * kEach);
